@@ -1,0 +1,1 @@
+"""The execution lifecycle (`domain`) and the use cases that drive it (`services`)."""

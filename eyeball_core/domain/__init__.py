@@ -1,0 +1,1 @@
+"""The rules of an execution. Pure: no I/O, clock or randomness. Start with `lifecycle`."""

@@ -1,0 +1,1 @@
+"""Use cases. They reach the outside world through `eyeball_ports` only."""

@@ -1,0 +1,45 @@
+"""End users' accounts. A store sees their credentials only as ciphertext."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+
+class StoredConnection(NamedTuple):
+    connection_id: str
+    project: str
+    user_id: str
+    toolkit: str
+    status: str
+    created_at: int
+    expires_at: int | None
+    """When it stops working, for one that cannot be refreshed."""
+    sealed: str
+    refreshing_until: int = 0
+    """Until then, one process has the right to refresh it."""
+    version: int = 1
+
+
+class ConnectionStore(Protocol):
+    async def add(self, connection: StoredConnection) -> None: ...
+
+    async def get(self, project: str, connection_id: str) -> StoredConnection | None: ...
+
+    async def find(
+        self, project: str, user_id: str | None = None, toolkit: str | None = None
+    ) -> Sequence[StoredConnection]:
+        """By descending id."""
+
+    async def any_sealed(self) -> StoredConnection | None:
+        """Some connection that holds a credential, on which to try a key."""
+
+    async def replace(self, connection: StoredConnection) -> bool:
+        """Store it, if the stored version is one less than its own."""
+
+    async def erase(self, project: str, user_id: str) -> int: ...
+
+
+class Cipher(Protocol):
+    def seal(self, plaintext: bytes, context: bytes) -> str: ...
+
+    def unseal(self, sealed: str, context: bytes) -> bytes | None:
+        """None if the key or the context is not the one that sealed it."""

@@ -1,0 +1,40 @@
+"""Staged files. An object store fits here as well as a database."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+
+class StoredFile(NamedTuple):
+    file_id: str
+    project: str
+    owner: str | None
+    name: str
+    mime_type: str
+    size: int
+    expires_at: int
+
+
+class FileStore(Protocol):
+    async def put(self, file: StoredFile, content: bytes) -> None: ...
+
+    async def get(self, project: str, file_id: str) -> StoredFile | None:
+        """Also if it has expired but has not been reclaimed."""
+
+    async def read(self, file_id: str) -> bytes | None: ...
+
+    async def page(
+        self, project: str, now: int, before_id: str | None, limit: int
+    ) -> Sequence[StoredFile]:
+        """Unexpired files, by descending id."""
+
+    async def drop_expired(self, now: int, limit: int) -> int: ...
+
+    async def erase(
+        self,
+        project: str,
+        *,
+        owner: str | None = None,
+        before_id: str | None = None,
+        file_ids: Sequence[str] | None = None,
+    ) -> int:
+        """Delete the project's files that meet every given condition, and count them."""

@@ -1,0 +1,38 @@
+"""The one order of all committed events, and the hash chain over it."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol, TypeAlias
+
+
+class Checkpoint(NamedTuple):
+    position: int
+    digest: bytes
+
+
+GENESIS = Checkpoint(0, bytes(32))
+
+Link: TypeAlias = Callable[[bytes, str, int, str], bytes]
+"""The next digest, from the previous one and an event's stream, version and body."""
+
+
+class LedgerRow(NamedTuple):
+    position: int
+    digest: bytes
+    stream: str
+    version: int
+    body: str | None
+    """None if the event has gone missing."""
+    payload: str | None
+
+
+class LedgerStore(Protocol):
+    async def seal(self, link: Link, limit: int) -> int:
+        """Give about `limit` committed events the next positions, and say how many were waiting.
+
+        Positions start at 1, have no gaps and keep each stream's order. Any number of processes
+        may call this at once.
+        """
+
+    async def head(self) -> Checkpoint: ...
+
+    async def read(self, after: int, limit: int) -> Sequence[LedgerRow]: ...
