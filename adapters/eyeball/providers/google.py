@@ -1,0 +1,104 @@
+"""What Gmail and Drive share: their errors and their upload protocol."""
+
+import re
+import secrets
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+
+from eyeball.providers.failures import Dialect
+from eyeball.providers.http import HttpCall, Pieces
+from eyeball.providers.schemas import Json
+from eyeball_core.domain.errors import ErrorCode, ToolError
+
+_MULTIPART_LIMIT = 5_000_000
+
+
+def _reason(body: Any) -> str | None:
+    error = body["error"]
+    entries = [*error.get("errors", ()), *error.get("details", ())]
+    candidates = [*(entry.get("reason") for entry in entries), error.get("status")]
+    return next((reason for reason in candidates if reason in _REASONS), None)
+
+
+_REASONS: dict[str, ErrorCode | None] = {
+    **dict.fromkeys(("authError", "badRequest", "invalid", "invalidArgument", "notFound")),
+    **dict.fromkeys(("backendError", "failedPrecondition")),
+    **dict.fromkeys(
+        ("rateLimitExceeded", "userRateLimitExceeded", "dailyLimitExceeded", "RESOURCE_EXHAUSTED"),
+        ErrorCode.RATE_LIMITED,
+    ),
+    **dict.fromkeys(
+        ("insufficientPermissions", "ACCESS_TOKEN_SCOPE_INSUFFICIENT"),
+        ErrorCode.AUTH_INSUFFICIENT_SCOPE,
+    ),
+    **dict.fromkeys(
+        (
+            "domainPolicy",
+            "accessNotConfigured",
+            "storageQuotaExceeded",
+            "insufficientFilePermissions",
+        ),
+        ErrorCode.PROVIDER_ERROR,
+    ),
+}
+DIALECT = Dialect(_reason, _REASONS, {401: ErrorCode.AUTH_EXPIRED})
+
+
+async def upload(
+    call: HttpCall, path: str, query: Json, metadata: Json, mime_type: str, content: Pieces
+) -> Any:
+    """Create the resource at `path` from its metadata and bytes."""
+    size = sum(map(len, content))
+    if size > _MULTIPART_LIMIT:
+        announced = {"X-Upload-Content-Type": mime_type, "X-Upload-Content-Length": str(size)}
+        opened = await call.request(
+            "POST",
+            f"/upload{path}",
+            query=query | {"uploadType": "resumable"},
+            json=metadata,
+            headers=announced,
+            acts=False,
+        )
+        return await _resume(call, opened.headers["Location"], mime_type, content, size)
+    boundary = secrets.token_hex(16)
+    reply = await call.request(
+        "POST",
+        f"/upload{path}",
+        query=query | {"uploadType": "multipart"},
+        headers={"Content-Type": f"multipart/related; boundary={boundary}"},
+        body=[
+            f"--{boundary}\r\nContent-Type: application/json; charset=UTF-8\r\n\r\n".encode(),
+            msgspec.json.encode(metadata),
+            f"\r\n--{boundary}\r\nContent-Type: {mime_type}\r\n\r\n".encode(),
+            *content,
+            f"\r\n--{boundary}--\r\n".encode(),
+        ],
+    )
+    return reply.json()
+
+
+async def _resume(call: HttpCall, url: str, mime_type: str, content: Pieces, size: int) -> Any:
+    if urlsplit(url)[:2] != urlsplit(call.base_url)[:2]:
+        raise ToolError(ErrorCode.PROVIDER_ERROR, "The provider's upload URL is on another host.")
+    stored = 0
+    while True:
+        headers = {"Content-Type": mime_type, "Content-Range": f"bytes {stored}-{size - 1}/{size}"}
+        rest = _after(stored, content)
+        reply = await call.request("PUT", url, body=rest, headers=headers, resumable=True)
+        if reply.status != 308:
+            return reply.json()
+        kept = re.fullmatch(r"bytes=0-(\d+)", reply.headers.get("Range", ""))
+        before, stored = stored, int(kept[1]) + 1 if kept else 0
+        if not before < stored < size:
+            message = "The provider stopped taking the upload."
+            raise ToolError(ErrorCode.PROVIDER_UNAVAILABLE, message, outcome_unknown=stored >= size)
+
+
+def _after(offset: int, content: Pieces) -> Pieces:
+    rest = []
+    for piece in content:
+        rest.append(memoryview(piece)[max(offset, 0) :])
+        offset -= len(piece)
+    return rest

@@ -1,0 +1,249 @@
+"""The one way in which the toolkits reach a provider over HTTP. No mutation is ever resent."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import quote, urlencode, urlsplit
+
+import msgspec
+from attrs import frozen
+
+from eyeball.providers.failures import Dialect, Reply, failure, refusal
+from eyeball.providers.schemas import Json
+from eyeball.providers.toolkit import Call
+from eyeball_core.domain.errors import ConfigurationError, ErrorCode, ProviderInfo, ToolError
+from eyeball_ports.tools import ToolContext
+
+if TYPE_CHECKING:
+    import aiohttp
+    from yarl import URL
+
+T = TypeVar("T")
+Pieces = Sequence[bytes | memoryview]
+"""A body in parts, so that a large one is never joined."""
+
+_CONNECT_SECONDS = 20
+_WRITE_SIZE = 256 * 1024
+_READS_AT_ONCE = 4
+
+
+@frozen
+class Service:
+    """What is fixed about a provider."""
+
+    toolkit: str
+    base_url: str
+    authorization: Callable[[Call], str]
+    dialect: Dialect
+    headers: Mapping[str, str] = {}
+
+
+def bearer(name: str) -> Callable[[Call], str]:
+    def authorization(call: Call) -> str:
+        token = call.required(name).strip()
+        if not (token.isascii() and token.isprintable()):
+            message = f"The {call.toolkit} connection's {name} holds characters that no token has."
+            raise ToolError(ErrorCode.AUTH_MISSING, message)
+        return f"Bearer {token}"
+
+    return authorization
+
+
+def segment(id: str, field: str) -> str:
+    """An id as exactly one segment of a path."""
+    if id in (".", ".."):
+        raise ToolError(ErrorCode.INVALID_INPUT, f"{field} is not an id.")
+    return quote(id, safe="")
+
+
+class Connections:
+    """One pool for every provider, opened on first use."""
+
+    def __init__(self) -> None:
+        self._session: aiohttp.ClientSession | None = None
+
+    def session(self) -> "aiohttp.ClientSession":
+        if self._session is None:
+            import aiohttp
+
+            self._session = aiohttp.ClientSession(
+                # The engine bounds the work; a limit here would let hung calls block the rest.
+                connector=aiohttp.TCPConnector(limit=0),
+                # One user's cookies must not travel with another's requests.
+                cookie_jar=aiohttp.DummyCookieJar(),
+                # The engine owns the deadline. This one only keeps "never connected" certain.
+                timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
+            )
+        return self._session
+
+    async def close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            await session.close()
+
+
+class Endpoint:
+    """A provider at its configured address."""
+
+    def __init__(self, service: Service, environ: Mapping[str, str], pool: Connections) -> None:
+        variable = f"EYEBALL_{service.toolkit.upper().replace('-', '_')}_BASE_URL"
+        override = environ.get(variable, "").strip()
+        if override and not _is_base_url(override):
+            raise ConfigurationError(
+                f"{variable} must be an http or https URL with no user, query or fragment."
+            )
+        self.service = service
+        self.base_url = override.rstrip("/") or service.base_url
+        self.pool = pool
+
+    def call(self, context: ToolContext) -> "HttpCall":
+        return HttpCall(self, context)
+
+
+class HttpCall(Call):
+    def __init__(self, endpoint: Endpoint, context: ToolContext) -> None:
+        super().__init__(endpoint.service.toolkit, context)
+        self.base_url = endpoint.base_url
+        self._endpoint = endpoint
+        self._renewed = False
+
+    async def get(self, path: str, query: Json | None = None) -> Any:
+        return (await self.request("GET", path, query=query, acts=False)).json()
+
+    async def post(self, path: str, json: Json, query: Json | None = None) -> Any:
+        return (await self.request("POST", path, query=query, json=json)).json()
+
+    async def request(
+        self,
+        method: str,
+        target: str,
+        *,
+        query: Json | None = None,
+        json: Json | None = None,
+        body: Pieces = (),
+        headers: Mapping[str, str] = {},
+        acts: bool = True,
+        authorized: bool = True,
+        resumable: bool = False,
+    ) -> Reply:
+        """Send one request to a path, or to a URL that the caller has checked.
+
+        `acts` says that it has the tool's effect, unlike a read or a step towards that effect.
+        """
+        service = self._endpoint.service
+        url = self.base_url + target if target[0] == "/" else target
+        address = _address(url) if acts and not query and target[0] == "/" else _url(url, query)
+        fields = {"User-Agent": "eyeball", **service.headers, **headers}
+        if json is not None:
+            body, fields["Content-Type"] = (msgspec.json.encode(json),), "application/json"
+        while True:
+            credential = self.credential
+            if authorized:
+                fields["Authorization"] = service.authorization(self)
+            reply = await self._exchange(method, address, fields, body, acts)
+            if 200 <= reply.status < 300 or (resumable and reply.status == 308):
+                return reply
+            if reply.status != 401 or not (authorized and credential and credential.renew):
+                break
+            # A turned-down token means that nothing was done, so this is no second attempt.
+            if credential is self.credential:
+                if self._renewed:
+                    break
+                self.may_have_acted = False
+                self.credential = await credential.renew()
+                self._renewed = True
+        sent = f"{address} {fields} {json} {credential and credential.values}"
+        raise refusal(self.toolkit, service.dialect, reply, acts, sent)
+
+    async def _exchange(
+        self, method: str, url: "URL", headers: dict[str, str], body: Pieces, acts: bool
+    ) -> Reply:
+        session = self._endpoint.pool.session()
+        data: Any = None
+        if body:
+            size = sum(map(len, body))
+            data = b"".join(body) if size <= _WRITE_SIZE else _stream(body)
+            headers["Content-Length"] = str(size)
+        self.may_have_acted |= acts
+        try:
+            response = await session.request(
+                method,
+                url,
+                data=data,
+                headers=headers,
+                allow_redirects=False,
+                middlewares=(_only_once,) if method in ("PUT", "DELETE") else None,
+            )
+            return Reply(response.status, response.headers, await response.read())
+        except Exception as error:
+            from aiohttp import ClientConnectorError, ConnectionTimeoutError
+
+            left = not isinstance(error, ClientConnectorError | ConnectionTimeoutError)
+            provider = ProviderInfo(self.toolkit)
+            # Not chained: aiohttp's errors hold the URL, and the headers with the token.
+            raise failure(ErrorCode.PROVIDER_UNAVAILABLE, provider, acts and left) from None
+
+
+async def read_each(read: Callable[[str], Awaitable[T]], ids: Iterable[str]) -> list[T]:
+    """Read listed items a few at a time, in order, skipping those that have since vanished."""
+    turns = asyncio.Semaphore(_READS_AT_ONCE)
+
+    async def one(id: str) -> T | None:
+        async with turns:
+            try:
+                return await read(id)
+            except ToolError as error:
+                if error.code is not ErrorCode.NOT_FOUND:
+                    raise
+                return None
+
+    tasks = [asyncio.create_task(one(id)) for id in ids]
+    try:
+        return [item for item in await asyncio.gather(*tasks) if item is not None]
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+async def _only_once(
+    request: "aiohttp.ClientRequest", send: "aiohttp.ClientHandlerType"
+) -> "aiohttp.ClientResponse":
+    """aiohttp repeats a PUT or DELETE whose connection drops, unless the error is another kind."""
+    from aiohttp import ClientConnectorError, ClientError, ClientOSError, ServerDisconnectedError
+
+    try:
+        return await send(request)
+    except ClientConnectorError:
+        raise
+    except (ClientOSError, ServerDisconnectedError):
+        raise ClientError("The connection dropped.") from None
+
+
+async def _stream(body: Pieces) -> AsyncIterator[Any]:
+    for piece in map(memoryview, body):
+        for start in range(0, len(piece), _WRITE_SIZE):
+            yield piece[start : start + _WRITE_SIZE]
+            await asyncio.sleep(0)  # A fast peer never makes the writer wait.
+
+
+def _url(url: str, query: Json | None = None) -> "URL":
+    from yarl import URL
+
+    if query:
+        url += "?" + urlencode(query, doseq=True, safe="$", quote_via=quote)
+    return URL(url, encoded=True)
+
+
+# A URL object remembers its parsed parts, which makes a much-used one worth keeping.
+_address = lru_cache(maxsize=64)(_url)
+
+
+def _is_base_url(text: str) -> bool:
+    try:
+        parts = urlsplit(text)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        return False
+    plain = text.isascii() and text.isprintable() and not set("?# ") & set(text)
+    return bool(usable) and plain and "@" not in parts.netloc

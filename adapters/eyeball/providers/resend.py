@@ -1,0 +1,51 @@
+"""Resend."""
+
+from typing import Any
+
+from eyeball.providers import mail
+from eyeball.providers.failures import Dialect
+from eyeball.providers.http import HttpCall, Service, bearer
+from eyeball.providers.mail_contracts import send_with
+from eyeball.providers.schemas import LINE, Json, about, filled
+from eyeball.providers.toolkit import Toolkit
+from eyeball_core.domain.errors import ErrorCode
+
+
+def _reason(body: Any) -> str:
+    # A bad key can come under the same name as bad input; only the text tells them apart.
+    bad_key = "api key is invalid" in body.get("message", "").lower()
+    return "invalid_api_key" if bad_key else str(body["name"])
+
+
+_DIALECT = Dialect(
+    _reason,
+    {
+        **dict.fromkeys(("missing_api_key", "invalid_api_key"), ErrorCode.AUTH_MISSING),
+        "restricted_api_key": ErrorCode.AUTH_INSUFFICIENT_SCOPE,
+        **dict.fromkeys(("validation_error", "missing_required_field", "invalid_from_address")),
+        **dict.fromkeys(("rate_limit_exceeded", "daily_quota_exceeded", "monthly_quota_exceeded")),
+    },
+    {403: ErrorCode.PROVIDER_ERROR},  # a restriction on sending, not a scope
+)
+SERVICE = Service("resend", "https://api.resend.com", bearer("apiKey"), _DIALECT)
+toolkit = Toolkit[HttpCall](SERVICE.toolkit)
+
+_OPTIONS = {"from*": about(LINE, "`address` or `Name <address>`.", minLength=1)}
+
+
+@toolkit.tool(send_with("resend", _OPTIONS))
+async def send_email(call: HttpCall, input: Json) -> Json:
+    outgoing, execution_id = mail.Outgoing(input), call.context.execution_id
+    message = {
+        "from": mail.sender_of_plain_mail(call, input),
+        "to": mail.bare(outgoing.to),
+        "cc": mail.bare(outgoing.cc),
+        "bcc": mail.bare(outgoing.bcc),
+        "reply_to": outgoing.reply_to,
+        "subject": outgoing.subject,
+        "html" if outgoing.html else "text": outgoing.body,
+        "headers": {mail.EXECUTION_HEADER: execution_id},
+    }
+    headers = {"Idempotency-Key": execution_id}
+    reply = await call.request("POST", "/emails", json=filled(message), headers=headers)
+    return outgoing.delivery(reply.json()["id"])

@@ -1,0 +1,206 @@
+"""The Gmail stand-in."""
+
+import base64
+import html
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from email.utils import format_datetime
+from typing import Any
+
+from attrs import define
+
+from eyeball.testing.sandbox.google import Google
+from eyeball.testing.sandbox.records import Mail, Request, content_of, parse
+from eyeball.testing.sandbox.standin import (
+    OWNER,
+    Answer,
+    Json,
+    World,
+    found,
+    new_id,
+    page,
+    require,
+    route,
+)
+
+_ME = "/gmail/v1/users/me"
+_JSON_LIMIT = 2**20
+_MEDIA_LIMIT = 36_700_160
+_INLINE_LIMIT = 100_000
+_TERM = re.compile(r'(-?)(?:\{(.*?)\}|(?:(\w+):)?(?:"([^"]*)"|(\S+)))')
+
+
+@define
+class _Kept:
+    mail: Mail
+    labels: list[str]
+    at: datetime
+
+
+class Gmail(Google):
+    toolkit = "gmail"
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        system = ("INBOX", "SENT", "DRAFT", "UNREAD", "STARRED", "IMPORTANT", "SPAM", "TRASH")
+        self._labels = {name: name for name in system} | {"Label_1": "Receipts"}
+        self._kept: dict[str, _Kept] = {}
+        self.drafts: list[Mail] = []
+
+    def receive(self, mail: Mail, at: datetime, unread: bool) -> None:
+        self._kept = self._kept | {mail.id: _Kept(mail, ["INBOX", *["UNREAD"] * unread], at)}
+
+    def _take(self, kind: str, resource: Json, media_type: str, raw: bytes) -> Json:
+        require(media_type.startswith("message/"), "The media type must be message/rfc822.")
+        require(len(raw) <= _MEDIA_LIMIT, "The message is too large.", 413)
+        message, now, id = parse(raw), datetime.now(UTC), new_id("msg_")
+        added = {"From": OWNER, "Date": format_datetime(now), "Message-ID": f"<{id}@example.com>"}
+        for name, value in added.items():
+            if name not in message:
+                message[name] = value
+        sending = kind != "drafts"
+        asked = (resource if sending else resource["message"]).get("threadId")
+        joins = any(_continues(message, k.mail) for k in self._threads().get(asked, ()))
+        mail = Mail.of(self.toolkit, id, asked if joins else new_id("thread_"), message)
+        require(mail.to or mail.cc or mail.bcc or not sending, "Recipient address required.")
+        self._kept[id] = _Kept(mail, ["SENT" if sending else "DRAFT"], now)
+        (self.world.outbox if sending else self.drafts).append(mail)
+        answer = _brief(self._kept[id])
+        return answer if sending else {"id": new_id("draft_"), "message": answer}
+
+    @route(f"POST {_ME}/(messages/send|drafts)")
+    def _submit(self, request: Request, kind: str) -> Json:
+        require(len(request.body) <= _JSON_LIMIT, "Upload a message of this size.", 413)
+        resource = request.json
+        raw = (resource["message"] if kind == "drafts" else resource)["raw"]
+        require(re.fullmatch(r"[\w-]+=*", raw, re.ASCII), "raw must be base64url.")
+        return self._take(kind, resource, "message/rfc822", base64.urlsafe_b64decode(raw + "=="))
+
+    @route(f"POST /upload{_ME}/(messages/send|drafts)")
+    def _upload(self, request: Request, kind: str) -> Answer:
+        return self.upload(request, lambda *upload: self._take(kind, *upload))
+
+    @route(f"GET {_ME}/(messages|threads)")
+    def _list(self, request: Request, kind: str) -> Json:
+        wanted = set(request.query.get("labelIds", ()))
+        require(wanted <= set(self._labels), "Invalid label.")
+        hidden = set() if request.parameter("includeSpamTrash") == "true" else {"SPAM", "TRASH"}
+        mails = [
+            kept.mail
+            for kept in sorted(self._kept.values(), key=lambda kept: kept.at, reverse=True)
+            if wanted <= set(kept.labels) - hidden
+            and not hidden & set(kept.labels)
+            and all(_hits(kept, request.parameter("q")))
+        ]
+        rows = [{"id": mail.id, "threadId": mail.thread_id} for mail in mails]
+        if kind == "threads":
+            rows = [{"id": id} for id in dict.fromkeys(mail.thread_id for mail in mails)]
+        size = int(request.parameter("maxResults", "100"))
+        shown, more = page(rows, request.parameter("pageToken"), size)
+        return {"resultSizeEstimate": len(rows), **({kind: shown} if shown else {}), **more}
+
+    @route(f"GET {_ME}/messages/{{}}")
+    def _get(self, request: Request, id: str) -> Json:
+        return _resource(found(self._kept, id), request)
+
+    @route(f"GET {_ME}/messages/{{}}/attachments/part-([0-9]+)")
+    def _attachment(self, request: Request, id: str, index: str) -> Json:
+        return _data(content_of(list(found(self._kept, id).mail.message.walk())[int(index)]))
+
+    @route(f"GET {_ME}/threads/{{}}")
+    def _thread(self, request: Request, id: str) -> Json:
+        return {"id": id, "messages": [_resource(k, request) for k in found(self._threads(), id)]}
+
+    @route(f"GET {_ME}/labels")
+    def _list_labels(self, request: Request) -> Json:
+        return {"labels": [{"id": id, "name": name} for id, name in self._labels.items()]}
+
+    @route(f"POST {_ME}/messages/{{}}/modify")
+    def _modify(self, request: Request, id: str) -> Json:
+        kept = found(self._kept, id)
+        add, remove = (request.json.get(key, []) for key in ("addLabelIds", "removeLabelIds"))
+        require({*add, *remove} <= set(self._labels), "Invalid label.")
+        require(not set(add) & set(remove), "Cannot both add and remove the same label.")
+        kept.labels = [label for label in dict.fromkeys(kept.labels + add) if label not in remove]
+        return _brief(kept)
+
+    @route(f"GET {_ME}/profile")
+    def _profile(self, request: Request) -> Json:
+        return {"emailAddress": OWNER}
+
+    def _threads(self) -> dict[Any, list[_Kept]]:
+        threads: dict[Any, list[_Kept]] = {}
+        for kept in self._kept.values():
+            threads.setdefault(kept.mail.thread_id, []).append(kept)
+        return threads
+
+
+def _continues(reply: Any, parent: Mail) -> bool:
+    def topic(subject: object) -> str:
+        return re.sub(r"(?i)^(re: *)+", "", str(subject or ""))
+
+    id = str(parent.message["Message-ID"]).strip()
+    return (
+        str(reply["In-Reply-To"]).strip() == id
+        and id in str(reply["References"]).split()
+        and topic(reply["Subject"]) == topic(parent.subject)
+    )
+
+
+def _hits(kept: _Kept, query: str) -> Iterable[bool]:
+    """Whether the mail meets each term of a search."""
+    mail, seconds = kept.mail, kept.at.timestamp()
+    fields = {
+        "": f"{mail.subject} {mail.body}",
+        "from": mail.sender,
+        "to": " ".join(mail.to),
+        "cc": " ".join(mail.cc),
+        "subject": mail.subject,
+        "is": " ".join(kept.labels),
+        "has": "attachment" if mail.attachments else "",
+    }
+    for minus, either, operator, phrase, word in _TERM.findall(query):
+        if either:
+            hit = any(_hits(kept, either))
+        elif operator in ("after", "before"):
+            hit = seconds > int(word) if operator == "after" else seconds < int(word)
+        else:
+            hit = _words(phrase or word) in _words(fields.get(operator, ""))
+        yield hit != bool(minus)
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold()))
+
+
+def _brief(kept: _Kept) -> Json:
+    return {"id": kept.mail.id, "threadId": kept.mail.thread_id, "labelIds": kept.labels}
+
+
+def _resource(kept: _Kept, request: Request) -> Json:
+    parts = list(kept.mail.message.walk())
+
+    def tree(part: Any) -> Json:
+        headers = [{"name": name, "value": str(value)} for name, value in part.items()]
+        node: Json = {"mimeType": part.get_content_type(), "headers": headers}
+        if request.parameter("format") == "metadata":
+            return node
+        node["filename"] = part.get_filename("")
+        if part.is_multipart():
+            return node | {"body": {"size": 0}, "parts": [tree(p) for p in part.get_payload()]}
+        content = content_of(part)
+        if node["filename"] or len(content) > _INLINE_LIMIT:
+            held = f"part-{parts.index(part)}"
+            return node | {"body": {"size": len(content), "attachmentId": held}}
+        return node | {"body": _data(content)}
+
+    return _brief(kept) | {
+        "snippet": html.escape(" ".join(kept.mail.body[:200].split())),
+        "internalDate": str(round(kept.at.timestamp() * 1000)),
+        "payload": tree(kept.mail.message),
+    }
+
+
+def _data(content: bytes) -> Json:
+    return {"size": len(content), "data": base64.urlsafe_b64encode(content).decode().rstrip("=")}
