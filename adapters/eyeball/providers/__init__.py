@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from eyeball.providers import gmail, resend, sendgrid, twilio
+from eyeball.providers import drive, gmail, outlook, resend, sendgrid, twilio
 from eyeball.providers.http import Connections, Endpoint
+from eyeball.providers.smtp import smtp_tool
 from eyeball.providers.voice import Grant, agent_call_tool
 from eyeball_ports.tools import Tool
 from eyeball_ports.voice import VoiceWorker
 
-_OVER_HTTP = (gmail, twilio, sendgrid, resend)
+_OVER_HTTP = (gmail, outlook, drive, twilio, sendgrid, resend)
 
 
 class Toolkits:
@@ -25,7 +26,8 @@ class Toolkits:
         for module in _OVER_HTTP:
             endpoint = Endpoint(module.SERVICE, environ, self._connections)
             tools += module.toolkit.bind(endpoint.call)
-        self.tools: Sequence[Tool] = (*tools, agent_call_tool(voice_worker, grant))
+        tools += [smtp_tool(environ), agent_call_tool(voice_worker, grant)]
+        self.tools: Sequence[Tool] = tuple(tools)
 
     async def close(self) -> None:
         """Close idle connections. A later call opens new ones."""

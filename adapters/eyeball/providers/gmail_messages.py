@@ -10,7 +10,7 @@ from email.header import decode_header, make_header
 from email.message import Message
 from email.utils import getaddresses, parsedate_to_datetime
 
-from eyeball.providers.mail import EPOCH, Mailbox, Stored, is_address
+from eyeball.providers.mail import EPOCH, Mailbox, Stored, well_formed
 from eyeball.providers.schemas import Json, present, timestamp
 
 
@@ -90,8 +90,7 @@ def _leaves(part: Json) -> Iterator[Json]:
 def _people(payload: Json, name: str) -> list[Mailbox]:
     values = [h.get("value", "") for h in payload.get("headers", ()) if h["name"].lower() == name]
     with suppress(RecursionError):  # The parser recurses on nested comments.
-        pairs = getaddresses(values)
-        return [Mailbox(address, _decoded(name)) for name, address in pairs if is_address(address)]
+        return well_formed((_decoded(name), address) for name, address in getaddresses(values))
     return []
 
 

@@ -13,6 +13,7 @@ from eyeball.providers.failures import Dialect, Reply, failure, refusal
 from eyeball.providers.schemas import Json
 from eyeball.providers.toolkit import Call
 from eyeball_core.domain.errors import ConfigurationError, ErrorCode, ProviderInfo, ToolError
+from eyeball_ports.credentials import Credential
 from eyeball_ports.tools import ToolContext
 
 if TYPE_CHECKING:
@@ -106,7 +107,7 @@ class HttpCall(Call):
         super().__init__(endpoint.service.toolkit, context)
         self.base_url = endpoint.base_url
         self._endpoint = endpoint
-        self._renewed = False
+        self._renewal: asyncio.Future[Credential] | None = None
 
     async def get(self, path: str, query: Json | None = None) -> Any:
         return (await self.request("GET", path, query=query, acts=False)).json()
@@ -137,23 +138,22 @@ class HttpCall(Call):
         fields = {"User-Agent": "eyeball", **service.headers, **headers}
         if json is not None:
             body, fields["Content-Type"] = (msgspec.json.encode(json),), "application/json"
+        renewed = self._renewal is not None and self._renewal.done()
         while True:
-            credential = self.credential
+            credential, acted_before = self.credential, self.may_have_acted
             if authorized:
                 fields["Authorization"] = service.authorization(self)
             reply = await self._exchange(method, address, fields, body, acts)
             if 200 <= reply.status < 300 or (resumable and reply.status == 308):
                 return reply
-            if reply.status != 401 or not (authorized and credential and credential.renew):
+            renew = credential.renew if credential and authorized and not renewed else None
+            if reply.status != 401 or not renew:
                 break
             # A turned-down token means that nothing was done, so this is no second attempt.
-            if credential is self.credential:
-                if self._renewed:
-                    break
-                self.may_have_acted = False
-                self.credential = await credential.renew()
-                self._renewed = True
-        sent = f"{address} {fields} {json} {credential and credential.values}"
+            self.may_have_acted = acted_before
+            self._renewal = self._renewal or asyncio.ensure_future(renew())
+            self.credential, renewed = await self._renewal, True
+        sent = f"{self.input} {credential and credential.values}"
         raise refusal(self.toolkit, service.dialect, reply, acts, sent)
 
     async def _exchange(
@@ -221,9 +221,9 @@ async def _only_once(
 
 
 async def _stream(body: Pieces) -> AsyncIterator[Any]:
-    for piece in map(memoryview, body):
+    for piece in body:
         for start in range(0, len(piece), _WRITE_SIZE):
-            yield piece[start : start + _WRITE_SIZE]
+            yield memoryview(piece)[start : start + _WRITE_SIZE]
             await asyncio.sleep(0)  # A fast peer never makes the writer wait.
 
 

@@ -1,6 +1,7 @@
 """The rules of the mail tools that hold for every provider."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -26,6 +27,17 @@ class Mailbox(NamedTuple):
 
 def is_address(text: object) -> bool:
     return _ADDRESS.problem(text, "address") is None
+
+
+def well_formed(people: Iterable[tuple[str, str]]) -> list[Mailbox]:
+    """The names and addresses that a provider gave, without whatever is no address."""
+    found = []
+    for name, address in people:
+        local, _, domain = address.rpartition("@")
+        with suppress(UnicodeError):
+            if is_address(address := f"{local}@{domain.encode('idna').decode()}"):
+                found.append(Mailbox(address, " ".join(name.split())))
+    return found
 
 
 def mailboxes(addresses: Iterable[str]) -> list[Mailbox]:

@@ -53,22 +53,18 @@ def address_list(people: Iterable[Mailbox]) -> str:
     return f",{_FOLD}".join(map(_mailbox, people))
 
 
-def ascii_address(address: str) -> str:
-    local, _, domain = address.rpartition("@")
-    try:
-        # Some mail servers decode a local part that looks encoded, and deliver elsewhere.
-        if local.isascii() and address.isprintable() and "=?" not in local:
-            return address if domain.isascii() else f"{local}@{domain.encode('idna').decode()}"
-    except UnicodeError:
-        pass
-    raise ToolError(ErrorCode.INVALID_INPUT, "An address holds characters that mail cannot carry.")
+def safe_address(address: str) -> str:
+    # Some mail servers decode an address that looks encoded, and deliver elsewhere.
+    if not _is_plain(address):
+        raise ToolError(ErrorCode.INVALID_INPUT, "An address holds a tab or an encoded word.")
+    return address
 
 
 def checked_sender(address: str) -> str:
     """A connection's settings have passed no schema."""
     if not is_address(address):
         raise ToolError(ErrorCode.INVALID_INPUT, "The connection's sender is not an address.")
-    return ascii_address(address)
+    return safe_address(address)
 
 
 def reply_headers(parent: Mapping[str, str]) -> dict[str, str]:
@@ -84,7 +80,7 @@ def _build(mail: Outgoing, headers: Mapping[str, str]) -> list[bytes]:
         if people:
             message.set_raw(name, address_list(people))
     if mail.reply_to:
-        message.set_raw("Reply-To", ascii_address(mail.reply_to))
+        message.set_raw("Reply-To", safe_address(mail.reply_to))
     message.set_raw("Subject", mail.subject if _is_plain(mail.subject) else _words(mail.subject))
     for name, value in headers.items():
         message.set_raw(name, value)
@@ -138,7 +134,7 @@ def _base64_lines(content: bytes) -> Iterator[bytes]:
 
 
 def _mailbox(person: Mailbox) -> str:
-    address = ascii_address(person.address)
+    address = safe_address(person.address)
     if not person.name:
         return address
     if _is_plain(person.name) and len(person.name) < 200:

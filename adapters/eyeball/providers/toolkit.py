@@ -33,6 +33,7 @@ class Call:
         self.toolkit = toolkit
         self.context = context
         self.credential = context.credential
+        self.input: Json = {}
         self.may_have_acted = False
         """Whether a request that has the tool's effect may have left."""
 
@@ -60,7 +61,7 @@ class Toolkit(Generic[C]):
     ) -> Callable[[Handler[C]], Handler[C]]:
         def register(handler: Handler[C]) -> Handler[C]:
             async def run(call: Any, attachments: Sequence[Attachment] = (), **input: Any) -> Json:
-                input["attachments"] = attachments
+                input["attachments"], call.input = attachments, input
                 try:
                     return await handler(call, input)
                 except Exception as error:

@@ -49,7 +49,7 @@ class Gmail(Google):
         self.drafts: list[Mail] = []
 
     def receive(self, mail: Mail, at: datetime, unread: bool) -> None:
-        self._kept = self._kept | {mail.id: _Kept(mail, ["INBOX", *["UNREAD"] * unread], at)}
+        self._kept[mail.id] = _Kept(mail, ["INBOX", *["UNREAD"] * unread], at)
 
     def _take(self, kind: str, resource: Json, media_type: str, raw: bytes) -> Json:
         require(media_type.startswith("message/"), "The media type must be message/rfc822.")
@@ -131,7 +131,7 @@ class Gmail(Google):
 
     def _threads(self) -> dict[Any, list[_Kept]]:
         threads: dict[Any, list[_Kept]] = {}
-        for kept in self._kept.values():
+        for kept in list(self._kept.values()):  # `receive` runs on the test's thread.
             threads.setdefault(kept.mail.thread_id, []).append(kept)
         return threads
 

@@ -102,7 +102,6 @@ class DriveFile:
     parent_id: str
     description: str | None = None
     content: bytes = field(default=b"", repr=False)
-    trashed: bool = False
 
 
 def parse(raw: bytes) -> EmailMessage:

@@ -1,5 +1,6 @@
 """The sandbox's public face."""
 
+import asyncio
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from datetime import UTC, datetime
@@ -7,13 +8,16 @@ from email.utils import format_datetime
 from typing import TYPE_CHECKING, Any, Self
 
 from eyeball.testing.sandbox import oauth
+from eyeball.testing.sandbox.drive import Drive
 from eyeball.testing.sandbox.gmail import Gmail
+from eyeball.testing.sandbox.outlook import Outlook
 from eyeball.testing.sandbox.phone import Twilio, VoiceWorker
-from eyeball.testing.sandbox.records import Call, File, Mail, Request, compose, parse
+from eyeball.testing.sandbox.records import Call, DriveFile, File, Mail, Request, compose, parse
 from eyeball.testing.sandbox.senders import Resend, SendGrid
-from eyeball.testing.sandbox.server import Fault, Server
+from eyeball.testing.sandbox.server import LOOPBACK, Fault, Server
 from eyeball.testing.sandbox.standin import OWNER, World, new_id
 from eyeball.threads import in_thread
+from eyeball_core.domain.errors import ErrorCode, ToolError
 from eyeball_ports.credentials import Credential, Credentials
 
 if TYPE_CHECKING:
@@ -43,13 +47,15 @@ class Sandbox:
     def __init__(self) -> None:
         self._world = world = World()
         self._gmail, self._twilio = Gmail(world), Twilio(world)
-        self._providers = (self._gmail, self._twilio, Resend(world), SendGrid(world))
+        self._outlook, self._drive = Outlook(world), Drive(world)
+        senders = Resend(world), SendGrid(world)
+        self._providers = (self._gmail, self._outlook, self._drive, self._twilio, *senders)
         self.oauth = oauth.TokenEndpoint(world)
         """The token endpoint: `fail`, `expire`, `revoke`, `requests` and `issued`."""
         self.voice_worker = VoiceWorker()
         """A voice worker that dials nobody: `calls`, `stopped` and `tools`."""
         self._server = Server(world, (*self._providers, self.oauth))
-        self.credentials: Credentials = _Credentials()
+        self.credentials: Credentials = _Credentials(self._server)
         """Serves every project and user, for every built-in toolkit."""
         self._inbox: dict[str, Mail] = {}
         self.receive(
@@ -83,6 +89,7 @@ class Sandbox:
         if not (url := self._world.url):
             raise RuntimeError("The sandbox has not started: use `with Sandbox() as sandbox`.")
         variables = {f"{p.toolkit}_BASE_URL": f"{url}/{p.toolkit}" for p in self._providers}
+        variables["SMTP_PRIVATE_HOSTS"] = LOOPBACK
         for toolkit in _OAUTH:
             variables[f"OAUTH_{toolkit}_TOKEN_URL"] = f"{url}/oauth/token"
             variables[f"OAUTH_{toolkit}_CLIENT_ID"] = oauth.CLIENT_ID
@@ -122,12 +129,17 @@ class Sandbox:
     @property
     def drafts(self) -> list[Mail]:
         """The drafts that Gmail and Outlook hold."""
-        return list(self._gmail.drafts)
+        return self._gmail.drafts + self._outlook.drafts
 
     @property
     def calls(self) -> list[Call]:
         """The phone calls placed through Twilio, oldest first."""
         return list(self._twilio.calls.values())
+
+    @property
+    def drive_files(self) -> list[DriveFile]:
+        """The files and folders in Drive, oldest first."""
+        return list(self._drive.files.values())
 
     @property
     def requests(self) -> list[Request]:
@@ -172,6 +184,7 @@ class Sandbox:
         thread_id = parent.thread_id if parent else f"thread_{id.removeprefix('msg_')}"
         self._inbox[id] = mail = Mail.of("", id, thread_id, message)
         self._gmail.receive(mail, at, unread)
+        self._outlook.receive(mail, at, unread)
         return id
 
     def fail(
@@ -230,9 +243,19 @@ class Sandbox:
 
 
 class _Credentials:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+
     async def resolve(
         self, project: str, user_id: str, toolkit: str, connection_id: str | None
     ) -> Credential | None:
         if connection_id is not None:
             return None
+        if toolkit == "smtp":
+            try:
+                starting = asyncio.wrap_future(await in_thread(self._server.smtp))
+            except ImportError:
+                message = "The sandbox's SMTP server needs Eyeball's `testing` extra."
+                raise ToolError(ErrorCode.NOT_SUPPORTED, message) from None
+            return Credential((await asyncio.shield(starting))[1])
         return Credential(_VALUES[toolkit]) if toolkit in _VALUES else None

@@ -42,6 +42,8 @@ class Server:
         """Requests wait for this while it is set."""
         self.loop: asyncio.AbstractEventLoop | None = None
         self._world = world
+        self._smtp: Future[tuple[asyncio.Server, dict[str, str]]] | None = None
+        self._lock = threading.Lock()
         self._stand_ins = {stand_in.toolkit: stand_in for stand_in in stand_ins}
 
     def start(self) -> None:
@@ -63,6 +65,17 @@ class Server:
         self._stopping.set_result(None)
         self._thread.join()
 
+    def smtp(self) -> "Future[tuple[asyncio.Server, dict[str, str]]]":
+        """Start the SMTP server, the first time. Raises ImportError without its packages."""
+        from eyeball.testing.sandbox import smtp
+
+        with self._lock:
+            if self.loop is None:
+                raise RuntimeError("The sandbox is not running.")
+            if self._smtp is None:
+                self._smtp = asyncio.run_coroutine_threadsafe(smtp.serve(self._world), self.loop)
+            return self._smtp
+
     async def _serve(self, started: Future[None]) -> None:
         from aiohttp import web
 
@@ -78,6 +91,9 @@ class Server:
         started.set_result(None)
         await asyncio.wrap_future(self._stopping)
         await runner.cleanup()
+        if starting := self._smtp:
+            self._smtp = None
+            (await asyncio.wrap_future(starting))[0].close()
 
     async def _handle(self, incoming: "web.BaseRequest") -> "web.StreamResponse":
         from aiohttp import web

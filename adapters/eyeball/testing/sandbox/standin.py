@@ -82,7 +82,7 @@ class StandIn:
             self.authenticate(request)
             for pattern, method in self._routes:
                 if match := pattern.fullmatch(f"{request.method} {request.path}"):
-                    result = method(self, request, *map(unquote, match.groups()))
+                    result = method(self, request, *map(unquote, match.groups("")))
                     return result if isinstance(result, Answer) else Answer(200, result)
             raise Refused(404, "", "No such route.")
         except Refused as refused:

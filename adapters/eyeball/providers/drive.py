@@ -1,0 +1,198 @@
+"""Google Drive."""
+
+import base64
+
+from eyeball.providers import google
+from eyeball.providers.http import HttpCall, Service, bearer, segment
+from eyeball.providers.schemas import (
+    BOOL,
+    COUNT,
+    ID,
+    PAGE,
+    STRING,
+    TIME,
+    URI,
+    Json,
+    about,
+    array,
+    choice,
+    closed,
+    filled,
+    page_of,
+    present,
+)
+from eyeball.providers.toolkit import UPLOAD_TIMEOUT, Contract, Toolkit
+from eyeball.tools.attachments import FILE_ID_SCHEMA
+from eyeball_core.domain.errors import ErrorCode, EyeballError, ToolError
+from eyeball_core.domain.names import checked_mime_type
+
+SERVICE = Service(
+    "google-drive", "https://www.googleapis.com", bearer("accessToken"), google.DIALECT
+)
+toolkit = Toolkit[HttpCall](SERVICE.toolkit)
+
+_FILES = "/drive/v3/files"
+_FOLDER = "application/vnd.google-apps.folder"
+_FIELDS = "id,name,mimeType,parents,size,webViewLink,createdTime,modifiedTime"
+_ONE_FILE = {"fields": _FIELDS, "supportsAllDrives": "true"}
+
+_FILE = closed(
+    {
+        "fileId*": ID,
+        "name*": ID,
+        "mimeType*": ID,
+        "isFolder*": BOOL,
+        "parentIds": array(STRING),
+        "sizeBytes": COUNT,
+        "webUrl": URI,
+        "createdAt*": TIME,
+        "updatedAt*": TIME,
+    }
+)
+_PARENT = {"parentId": about(ID, "A folder's id; by default the top of My Drive.")}
+_UPLOAD = Contract(
+    "upload_file",
+    "Put a file in Drive. Give either `name` and `content`, or the `fileId` of a staged file.",
+    closed(
+        {
+            "name": ID,
+            "mimeType": ID,
+            "content": STRING,
+            "contentEncoding": about(choice("utf8", "base64"), "Of `content`.", default="utf8"),
+            "fileId": about(FILE_ID_SCHEMA, "A staged file's id, not one of Drive's."),
+            **_PARENT,
+            "description": STRING,
+        }
+    )
+    | {
+        "if": {"required": ["fileId"]},
+        "then": {"not": {"required": ["content"]}},
+        "else": {"required": ["name", "content"]},
+    },
+    closed({"file*": _FILE}),
+    timeout=UPLOAD_TIMEOUT,
+)
+_CREATE_FOLDER = Contract(
+    "create_folder",
+    "Create a folder in Drive.",
+    closed({"name*": ID, **_PARENT}),
+    closed({"folder*": _FILE}),
+)
+_GET = Contract(
+    "get_file",
+    "Read a Drive file's details, without its content.",
+    closed({"fileId*": about(ID, "Drive's id of the file.")}),
+    closed({"file*": _FILE}),
+    read_only=True,
+)
+_LIST = Contract(
+    "list_files",
+    "List what is in a Drive folder.",
+    closed({**_PARENT, **PAGE}),
+    page_of("files", _FILE),
+    read_only=True,
+)
+_SEARCH = Contract(
+    "search_files",
+    "Find Drive files by name.",
+    closed(
+        {
+            "query*": about(ID, "Plain text that the name, or a word in it, starts with."),
+            "parentId": about(ID, "Only files directly in this folder."),
+            "mimeType": ID,
+            **PAGE,
+        }
+    ),
+    page_of("files", _FILE),
+    read_only=True,
+)
+
+
+@toolkit.tool(_UPLOAD)
+async def upload_file(call: HttpCall, input: Json) -> Json:
+    if "fileId" in input:
+        staged = call.context.files[input["fileId"]]
+        input = {"name": staged.name, "mimeType": staged.mime_type} | input
+        content = staged.content
+    else:
+        content = _inline_content(input)
+    try:
+        kind = checked_mime_type(input.get("mimeType", "application/octet-stream"))
+    except EyeballError as error:
+        raise ToolError(error.code, f"input.{error.message}") from None
+    kind = kind.partition(";")[0].strip()  # Drive knows a type by its bare name.
+    metadata = _metadata(call, input, kind)
+    return {"file": _file(await google.upload(call, _FILES, _ONE_FILE, metadata, kind, [content]))}
+
+
+@toolkit.tool(_CREATE_FOLDER)
+async def create_folder(call: HttpCall, input: Json) -> Json:
+    return {"folder": _file(await call.post(_FILES, _metadata(call, input, _FOLDER), _ONE_FILE))}
+
+
+@toolkit.tool(_GET)
+async def get_file(call: HttpCall, input: Json) -> Json:
+    path = f"{_FILES}/{segment(input['fileId'], 'input.fileId')}"
+    return {"file": _file(await call.get(path, _ONE_FILE))}
+
+
+@toolkit.tool(_LIST)
+@toolkit.tool(_SEARCH)
+async def list_files(call: HttpCall, input: Json) -> Json:
+    if "query" not in input:
+        input.setdefault("parentId", "root")
+    forms = {"query": "name contains {}", "parentId": "{} in parents", "mimeType": "mimeType = {}"}
+    terms = [form.format(_quoted(input[name])) for name, form in forms.items() if name in input]
+    query = {
+        "q": " and ".join([*terms, "trashed = false"]),
+        "pageSize": int(input["pageSize"]),
+        "pageToken": input.get("pageToken"),
+        "fields": f"nextPageToken,files({_FIELDS})",
+        "supportsAllDrives": "true",
+        "includeItemsFromAllDrives": "true",
+    }
+    page = await call.get(_FILES, filled(query))
+    files = [_file(file) for file in page.get("files", ())]
+    return present({"files": files, "nextPageToken": page.get("nextPageToken") or None})
+
+
+def _inline_content(input: Json) -> bytes:
+    text: str = input["content"]
+    if input["contentEncoding"] == "utf8":
+        return text.encode()
+    try:
+        return base64.b64decode(text.replace("\r", "").replace("\n", ""), validate=True)
+    except ValueError:
+        raise ToolError(ErrorCode.INVALID_INPUT, "input.content is not padded base64.") from None
+
+
+def _metadata(call: HttpCall, input: Json, mime_type: str) -> Json:
+    return filled(
+        {
+            "name": input["name"],
+            "mimeType": mime_type,
+            "parents": [input["parentId"]] if "parentId" in input else None,
+            "description": input.get("description"),
+            "appProperties": {"eyeballExecutionId": call.context.execution_id},
+        }
+    )
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def _file(file: Json) -> Json:
+    return present(
+        {
+            "fileId": file["id"],
+            "name": file.get("name") or "Untitled",
+            "mimeType": file["mimeType"],
+            "isFolder": file["mimeType"] == _FOLDER,
+            "parentIds": file.get("parents"),
+            "sizeBytes": int(file["size"]) if "size" in file else None,
+            "webUrl": file.get("webViewLink"),
+            "createdAt": file["createdTime"],
+            "updatedAt": file["modifiedTime"],
+        }
+    )
