@@ -1,6 +1,6 @@
 """End users' accounts. A store sees their credentials only as ciphertext."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 
@@ -43,3 +43,8 @@ class Cipher(Protocol):
 
     def unseal(self, sealed: str, context: bytes) -> bytes | None:
         """None if the key or the context is not the one that sealed it."""
+
+
+class TokenSource(Protocol):
+    async def refresh(self, toolkit: str, secrets: Mapping[str, str]) -> Mapping[str, str]:
+        """The members of an OAuth credential that a refresh changes. Raises ToolError."""

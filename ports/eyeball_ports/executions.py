@@ -43,6 +43,16 @@ class KeyHolder(NamedTuple):
     projection: Projection
 
 
+class Closing(NamedTuple):
+    """What follows from a terminal event, besides the end of the stream's lease."""
+
+    topic: str
+    """Queues a delivery for each of the project's endpoints that receives it."""
+    at: int
+    settlement: str | None
+    """Adds a row to the usage outbox."""
+
+
 class Append(NamedTuple):
     """One atomic write to one stream."""
 
@@ -54,10 +64,7 @@ class Append(NamedTuple):
     key: KeyClaim | None = None
     lease: Lease | None = None
     """Replaces the stream's lease."""
-    topic: str | None = None
-    """Closes the stream: drops its lease and queues a delivery for each subscribed endpoint."""
-    settlement: str | None = None
-    """Adds a row to the usage outbox."""
+    closing: Closing | None = None
 
 
 @frozen

@@ -26,8 +26,8 @@ class LedgerRow(NamedTuple):
 
 
 class LedgerStore(Protocol):
-    async def seal(self, link: Link, limit: int) -> int:
-        """Give about `limit` committed events the next positions, and say how many were waiting.
+    async def seal(self, link: Link, limit: int) -> bool:
+        """Give about `limit` committed events the next positions. True if that was all of them.
 
         Positions start at 1, have no gaps and keep each stream's order. Any number of processes
         may call this at once.

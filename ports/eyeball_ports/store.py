@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from eyeball_ports.audit import AuditStore
 from eyeball_ports.connections import ConnectionStore
 from eyeball_ports.executions import ExecutionStore
 from eyeball_ports.files import FileStore
@@ -33,6 +34,8 @@ class Store(Protocol):
     def outbox(self) -> OutboxStore: ...
     @property
     def ledger(self) -> LedgerStore: ...
+    @property
+    def audit(self) -> AuditStore: ...
     @property
     def files(self) -> FileStore: ...
     @property

@@ -71,7 +71,7 @@ class WebhookStore(Protocol):
     async def save(self, deliveries: Sequence[StoredDelivery]) -> None:
         """Update those that are still unfinished.
 
-        A body is written once, and never for an execution that has been erased.
+        A body is written once, and dropped when its delivery finishes. Erasure leaves "".
         """
 
 

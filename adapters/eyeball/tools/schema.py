@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from jsonschema_rs import Draft202012Validator, ValidationError
+from jsonschema_rs import Draft202012Validator, EmailOptions, ValidationError
 
 from eyeball.tools.attachments import STAGED_FILE
 from eyeball_core.domain.names import is_id
@@ -86,4 +86,8 @@ class Checker:
 
 
 def _compile(schema: dict[str, Any]) -> Draft202012Validator:
-    return Draft202012Validator(schema, validate_formats=True, mask="the value", offline=True)
+    # By default, any text at all may stand before <an@address>.
+    bare = EmailOptions(allow_display_text=False)
+    return Draft202012Validator(
+        schema, validate_formats=True, email_options=bare, mask="the value", offline=True
+    )

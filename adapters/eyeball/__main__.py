@@ -1,0 +1,3 @@
+from eyeball.cli import main
+
+main(prog_name="eyeball")

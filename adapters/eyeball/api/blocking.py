@@ -1,0 +1,113 @@
+"""Runs the asyncio API for blocking callers, on a loop thread, keeping its types."""
+
+import asyncio
+import os
+import sys
+import threading
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def new_event_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.SelectorEventLoop()  # psycopg cannot use the default there
+    import uvloop
+
+    return uvloop.new_event_loop()
+
+
+class LoopThread:
+    """Starts on first use, and again in a forked child or after `stop`."""
+
+    _running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None
+
+    def __init__(self) -> None:
+        self._reset()
+
+    @property
+    def running(self) -> bool:
+        return self._running is not None and self._pid == os.getpid()
+
+    def run(self, function: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if self._pid != os.getpid():
+            _inherited.append(self._running)
+            self._reset()
+        done, outcome = threading.Lock(), list[Any]()
+        done.acquire()
+
+        async def call() -> None:
+            try:
+                outcome.append((await function(*args, **kwargs), None))
+            except asyncio.CancelledError:
+                outcome.append((None, RuntimeError("Closed during the call.")))
+            except BaseException as error:
+                outcome.append((None, error))
+            done.release()
+
+        with self._lock:
+            loop, thread = self._running or self._start()
+            if thread.ident == threading.get_ident():
+                raise RuntimeError(
+                    "The blocking API cannot be used from an async tool or a subscriber, which "
+                    "run on its own loop. Use a blocking tool, or AsyncEyeball."
+                )
+            loop.call_soon_threadsafe(lambda: outcome.append(loop.create_task(call())))
+        done.acquire()
+        result, error = outcome.pop()
+        if error is not None:
+            raise error
+        return result  # type: ignore[no-any-return]
+
+    def stop(self) -> None:
+        if self.running:
+            with self._lock:
+                running, self._running = self._running, None
+            if running:
+                running[0].call_soon_threadsafe(running[0].stop)
+                running[1].join(5)
+
+    def _reset(self) -> None:
+        self._lock = threading.Lock()
+        self._running = None
+        self._pid = os.getpid()
+
+    def _start(self) -> tuple[asyncio.AbstractEventLoop, threading.Thread]:
+        loop = new_event_loop()
+        thread = threading.Thread(target=_serve, args=(loop,), name="eyeball-loop", daemon=True)
+        thread.start()
+        self._running = loop, thread
+        return self._running
+
+
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    # Closing the runner cancels what is left, which releases the callers that wait for it.
+    with asyncio.Runner(loop_factory=lambda: loop):
+        loop.run_forever()
+        loop.run_until_complete(asyncio.sleep(0))
+
+
+_inherited: list[object] = []
+"""A forked child never lets go of its parent's loop, whose descriptors they share."""
+
+
+class Facade:
+    def __init__(self, target: object, thread: LoopThread) -> None:
+        self._target = target
+        self._thread = thread
+
+
+def blocking(
+    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate[Any, P], T]:
+    """The blocking twin of an async method, for a Facade whose target has that method."""
+
+    @wraps(method)
+    def call(self: Facade, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        bound: Callable[P, Awaitable[T]] = getattr(self._target, method.__name__)
+        return self._thread.run(bound, *args, **kwargs)
+
+    return call

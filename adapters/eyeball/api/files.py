@@ -1,0 +1,77 @@
+import mimetypes
+import os
+from typing import IO, Any, TypeAlias
+
+from eyeball.api.backend import Backend
+from eyeball.api.blocking import Facade, blocking
+from eyeball.threads import in_thread
+from eyeball_core.domain.errors import invalid
+from eyeball_core.services.files import FilePage, StagedFile
+
+Content: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str] | IO[Any]
+
+
+class AsyncFiles:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    async def upload(
+        self,
+        *,
+        content: Content,
+        name: str | None = None,
+        mime_type: str | None = None,
+        user_id: str | None = None,
+    ) -> StagedFile:
+        """Stage bytes, text, a `Path` or an open file, for a tool's `attachments`.
+
+        A `str` is the content itself, never a path. A file gives its own name and type unless
+        you do. With `user_id`, only that user's executions can attach it.
+        """
+        if isinstance(content, os.PathLike) or hasattr(content, "read"):
+            path = content if isinstance(content, os.PathLike) else getattr(content, "name", None)
+            if name is None and isinstance(path, str | os.PathLike):
+                name = os.path.basename(path)
+            if mime_type is None and isinstance(name, str):
+                guess, compression = mimetypes.guess_type(name)
+                mime_type = None if compression else guess
+            content = await in_thread(_read, content, self._backend.max_file_bytes + 1)
+        return await self._backend.upload(name, mime_type, _as_bytes(content), user_id)
+
+    async def get(self, file_id: str, *, user_id: str | None = None) -> StagedFile:
+        """Its metadata. A file that has an owner is found only under that `user_id`."""
+        return await self._backend.get_file(file_id, user_id)
+
+    async def list(self, *, limit: int = 100, cursor: str | None = None) -> FilePage:
+        """Unexpired files, newest first."""
+        return await self._backend.list_files(limit, cursor)
+
+
+class Files(Facade):
+    upload = blocking(AsyncFiles.upload)
+    get = blocking(AsyncFiles.get)
+    list = blocking(AsyncFiles.list)
+
+
+def _read(source: Any, limit: int) -> Any:
+    if isinstance(source, os.PathLike):
+        try:
+            with open(source, "rb") as file:
+                return file.read(limit)
+        except OSError as error:
+            raise invalid(f"content cannot be read: {error.strerror}.") from None
+    content = source.read(limit)
+    while len(content) < limit and (more := source.read(limit - len(content))):  # pipes, sockets
+        content += more
+    return content
+
+
+def _as_bytes(content: object) -> bytes:
+    if isinstance(content, bytes | bytearray | memoryview):
+        return bytes(content)
+    if not isinstance(content, str):
+        raise invalid("content must be bytes, text, a path or an open file.")
+    try:
+        return content.encode()
+    except UnicodeEncodeError:
+        raise invalid("content holds a lone surrogate, which is not text.") from None

@@ -1,0 +1,81 @@
+"""The two entry points."""
+
+import atexit
+from typing import Self, Unpack
+
+from eyeball.api.audit import AsyncAudit, Audit
+from eyeball.api.backend import Embedded
+from eyeball.api.blocking import LoopThread
+from eyeball.api.connections import AsyncConnections, Connections
+from eyeball.api.executions import AsyncExecutions, Executions
+from eyeball.api.files import AsyncFiles, Files
+from eyeball.api.tools import AsyncTools, Tools
+from eyeball.api.webhooks import AsyncWebhooks, Webhooks
+from eyeball.config import Options
+from eyeball.wiring import Wiring
+
+
+class AsyncEyeball:
+    """An embedded executor. It starts on entering `async with`, or else on first use.
+
+    `database` is `sqlite:///PATH`, `postgresql://...` or `memory://`. It defaults to
+    EYEBALL_DATABASE_URL, then to `sqlite:///eyeball.db`.
+    """
+
+    def __init__(self, database: str | None = None, **options: Unpack[Options]) -> None:
+        self._wiring = wiring = Wiring(database, options)
+        backend = Embedded(wiring)
+        self.tools = AsyncTools(backend)
+        self.executions = AsyncExecutions(backend)
+        self.files = AsyncFiles(backend)
+        self.connections = AsyncConnections(wiring)
+        self.webhooks = AsyncWebhooks(wiring)
+        self.audit = AsyncAudit(wiring)
+
+    async def __aenter__(self) -> Self:
+        await self._wiring.open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Wait for running calls, for `drain_ms` at most. Queued work stays for the next worker."""
+        await self._wiring.close()
+
+
+class Eyeball:
+    """`AsyncEyeball` for blocking code. Any number of threads may share one, across forks too."""
+
+    def __init__(self, database: str | None = None, **options: Unpack[Options]) -> None:
+        target = AsyncEyeball(database, **options)
+        self._wiring = target._wiring
+        self._thread = thread = LoopThread()
+        self.tools = Tools(target.tools, thread)
+        self.executions = Executions(target.executions, thread)
+        self.files = Files(target.files, thread)
+        self.connections = Connections(target.connections, thread)
+        self.webhooks = Webhooks(target.webhooks, thread)
+        self.audit = Audit(target.audit, thread)
+        atexit.register(self.close)
+
+    def __enter__(self) -> Self:
+        try:
+            self._thread.run(self._wiring.open)
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Wait for running calls, for `drain_ms` at most. Exiting does this too."""
+        atexit.unregister(self.close)
+        try:
+            if self._thread.running:
+                self._thread.run(self._wiring.close)
+        finally:
+            self._wiring.closed = True
+            self._thread.stop()

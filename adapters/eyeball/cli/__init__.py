@@ -1,0 +1,51 @@
+"""The `eyeball` command. A subcommand's module loads only when it runs, so help stays quick."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+_COMMANDS = {
+    "demo": "Send, replay, cancel and audit a mail in a sandbox.",
+    "serve": "Serve the HTTP API, and run queued work.",
+    "worker": "Run queued work and deliver webhooks, with no HTTP API.",
+    "mcp": "Serve the tools to an MCP client over standard input and output.",
+    "tools": "List, show and run tools.",
+    "executions": "List, show, find and cancel executions.",
+    "connections": "Add, list and revoke users' accounts.",
+    "audit": "Verify, export, rebuild, report on and erase from the log.",
+    "copy": "Copy a whole database into a new one.",
+}
+
+
+class _Eyeball(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"eyeball.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from eyeball_core.domain.errors import ConfigurationError, EyeballError
+        from eyeball_ports.store import StoreMisconfigured, StoreUnavailable
+
+        try:
+            return super().invoke(ctx)
+        except (ConfigurationError, EyeballError, StoreMisconfigured, StoreUnavailable) as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Eyeball, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="eyeball-core")
+def main() -> None:
+    """Durable, at-most-once, auditable tool calls.
+
+    The database is EYEBALL_DATABASE_URL, or else eyeball.db in this folder.
+    """

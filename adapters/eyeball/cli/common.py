@@ -1,0 +1,104 @@
+"""Options and start-up steps that several commands share."""
+
+import json
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Iterable
+from importlib import import_module
+from typing import IO, Any, Unpack
+
+import click
+
+from eyeball import config
+from eyeball.api.root import Eyeball
+from eyeball.web.routing import parse_json
+from eyeball_core.domain.errors import ConfigurationError, invalid
+from eyeball_core.domain.events import CallerKind
+from eyeball_core.services.settings import MAX_INPUT_BYTES
+from eyeball_ports.tools import Tool, ToolSpec
+
+tools_option = click.option(
+    "--tools",
+    "modules",
+    metavar="MODULE",
+    multiple=True,
+    help="Add the tools that this module defines. It is imported from the current folder.",
+)
+project_option = click.option(
+    "--project", help="The project to act in.  [default: EYEBALL_PROJECT_ID, or else default]"
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def open_eyeball(**options: Unpack[config.Options]) -> Eyeball:
+    """For a command that does one thing: it takes no queued work, and creates no database."""
+    usual: config.Options = {"worker": False, "create": False, "caller_kind": CallerKind.CLI}
+    return Eyeball(**usual | options)
+
+
+def load_tools(modules: Iterable[str]) -> list[Tool]:
+    """A module's tools, whether they stand at its top level or in a list there."""
+    tools: list[Tool] = []
+    for given in modules:
+        name = given.removeprefix("./").removesuffix(".py").replace("/", ".")
+        if os.getcwd() not in sys.path:
+            sys.path.insert(0, os.getcwd())
+        try:
+            values = list(vars(import_module(name)).values())
+        except ConfigurationError:
+            raise
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            own = not frame.filename.startswith("<") and "importlib" not in frame.filename
+            where = f" ({frame.filename}, line {frame.lineno})" if own else ""
+            message = f"Cannot import {name}: {type(error).__name__}: {error}{where}"
+            raise ConfigurationError(message) from None
+        values += [item for value in values if isinstance(value, list | tuple) for item in value]
+        found = [value for value in values if _is_tool(value)]
+        if not found:
+            raise ConfigurationError(f'{name} has no tools: decorate one with @tool("kit.op").')
+        tools += found
+    return tools
+
+
+def read_json(file: IO[bytes], what: str) -> Any:
+    """A JSON file in any of the encodings that editors and shells save it in."""
+    data = file.read(4 * MAX_INPUT_BYTES + 1)
+    if len(data) > 4 * MAX_INPUT_BYTES:
+        raise invalid(f"{what} is too large.")
+    try:
+        return parse_json(data.decode(json.detect_encoding(data)), what)
+    except UnicodeError:
+        raise invalid(f"{what} is not Unicode text: save it as UTF-8.") from None
+
+
+def start_logging() -> None:
+    level = (config.text(os.environ, "EYEBALL_LOG_LEVEL") or "info").upper()
+    if level not in logging.getLevelNamesMapping():
+        raise ConfigurationError("EYEBALL_LOG_LEVEL must be debug, info, warning or error.")
+    handler = logging.StreamHandler()
+    match config.text(os.environ, "EYEBALL_LOG_FORMAT"):
+        case None | "pretty":
+            handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+        case "json":
+            handler.setFormatter(_JsonLines())
+        case _:
+            raise ConfigurationError("EYEBALL_LOG_FORMAT must be pretty or json.")
+    # Other libraries stay at warnings: at debug level they print what they send.
+    logging.basicConfig(handlers=[handler])
+    logging.getLogger("eyeball").setLevel(level)
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {"time": record.created, "level": record.levelname.lower()}
+        if execution_id := getattr(record, "execution_id", None):
+            line["executionId"] = execution_id
+        return json.dumps(line | {"message": record.getMessage()})
+
+
+def _is_tool(value: Any) -> bool:
+    # By type first: a module may hold proxies that do things when an attribute is read.
+    return hasattr(type(value), "invoke") and isinstance(getattr(value, "spec", None), ToolSpec)

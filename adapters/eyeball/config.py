@@ -1,0 +1,100 @@
+"""Settings from keyword arguments, then from the environment."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypedDict
+
+from eyeball_core.domain.errors import ConfigurationError, EyeballError
+from eyeball_core.domain.events import CallerKind
+from eyeball_core.domain.names import MAX_PROJECT_ID, one_line
+from eyeball_core.services.settings import Settings
+from eyeball_ports.clock import Clock
+from eyeball_ports.credentials import Credentials
+from eyeball_ports.files import FileStore
+from eyeball_ports.store import Store
+from eyeball_ports.telemetry import Telemetry
+from eyeball_ports.tools import Tool
+from eyeball_ports.usage import Usage
+from eyeball_ports.voice import VoiceWorker
+from eyeball_ports.webhooks import WebhookSender
+
+DEFAULT_DATABASE = "sqlite:///eyeball.db"
+
+
+class Options(TypedDict, total=False):
+    """What `Eyeball` and `AsyncEyeball` take, besides the database."""
+
+    tools: Iterable[Tool]
+    project: str | None
+    environ: Mapping[str, str]
+    """Read in place of `os.environ`."""
+    create: bool
+    """False refuses a database that does not exist."""
+    caller_kind: CallerKind
+    """What Cancelled records as having asked."""
+
+    store: Store
+    files: FileStore
+    credentials: Credentials
+    usage: Usage
+    voice_worker: VoiceWorker
+    webhook_sender: WebhookSender
+    telemetry: Telemetry
+    clock: Clock
+
+    vault_key: str
+    webhook_allow: Sequence[str]
+    worker: bool
+    worker_concurrency: int
+    max_in_flight: int
+    daily_executions: int
+    lease_ms: int
+    drain_ms: int
+    file_ttl_ms: int
+    file_max_bytes: int
+
+
+# Each number's variable, least value and greatest value.
+_NUMBERS = {
+    "worker_concurrency": ("EYEBALL_WORKER_CONCURRENCY", 0, 10**6),
+    "max_in_flight": ("EYEBALL_MAX_IN_FLIGHT", 1, 10**9),
+    "daily_executions": ("EYEBALL_RATE_LIMIT_DAILY_EXECUTIONS", 0, 10**15),
+    "lease_ms": ("EYEBALL_LEASE_MS", 100, 10**9),
+    "drain_ms": ("EYEBALL_DRAIN_MS", 0, 10**9),
+    "file_ttl_ms": ("EYEBALL_FILE_TTL_MS", 1, 10**13),
+    "file_max_bytes": ("EYEBALL_FILE_MAX_BYTES", 1, 900 * 2**20),
+}
+
+
+def settings_from(options: Mapping[str, Any], environ: Mapping[str, str]) -> Settings:
+    values = {}
+    for name, (variable, least, most) in _NUMBERS.items():
+        if name in options:
+            values[name] = _within(options[name], name, least, most)
+        elif (value := number(environ, variable, least, most)) is not None:
+            values[name] = value
+    return Settings(worker=options.get("worker", True), **values)
+
+
+def text(environ: Mapping[str, str], variable: str) -> str | None:
+    """Blank means unset."""
+    return environ.get(variable, "").strip() or None
+
+
+def number(environ: Mapping[str, str], variable: str, least: int, most: int = 10**15) -> int | None:
+    if (value := text(environ, variable)) is None:
+        return None
+    digits = "0" if value.lower() == "off" else value
+    return _within(int(digits) if digits.isdecimal() else None, variable, least, most)
+
+
+def checked_project(project: object, source: str) -> str:
+    try:
+        return one_line(project, source, MAX_PROJECT_ID)
+    except EyeballError as error:
+        raise ConfigurationError(error.message) from None
+
+
+def _within(value: object, name: str, least: int, most: int) -> int:
+    if type(value) is not int or not least <= value <= most:
+        raise ConfigurationError(f"{name} must be a whole number from {least:,} to {most:,}.")
+    return value

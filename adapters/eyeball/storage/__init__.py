@@ -1,0 +1,25 @@
+"""Stores. Queries are written once, for Postgres, and each driver brings its own write path."""
+
+from eyeball.storage.store import SqlStore
+from eyeball_ports.store import StoreMisconfigured
+
+
+def open_store(url: str, *, create: bool = True) -> SqlStore:
+    """A store that connects on first use. Without `create`, it refuses a missing database."""
+    scheme, _, rest = url.strip().partition("://")
+    if (scheme == "memory" and not rest) or (scheme == "sqlite" and rest[:1] == "/" and rest[1:]):
+        from eyeball.storage.sqlite import Sqlite
+
+        path = rest[1:]
+        return SqlStore(Sqlite(None if path in ("", ":memory:") else path, create))
+    if scheme in ("postgresql", "postgres"):
+        try:
+            from eyeball.storage.postgres import Postgres
+        except ImportError:
+            message = "Postgres needs psycopg: install Eyeball with the extra [postgres]."
+            raise StoreMisconfigured(message) from None
+        return SqlStore(Postgres(url.strip(), create))
+    # The URL is not repeated, since it may hold a password.
+    raise StoreMisconfigured(
+        "The database URL must be sqlite:///PATH, postgresql://HOST/NAME or memory://."
+    )

@@ -1,0 +1,233 @@
+"""The Postgres driver. It keeps no session state, so it works through PgBouncer."""
+
+import asyncio
+import os
+import re
+import socket
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary, WeakSet
+
+import msgspec.json
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+
+from eyeball.storage.database import FULL, Row, Statement, check_format, script
+from eyeball_ports.executions import Append
+from eyeball_ports.store import StoreMisconfigured, StoreUnavailable
+
+T = TypeVar("T")
+Connection = psycopg.AsyncConnection[Row]
+
+MAX_CONNECTIONS = 8
+_PROMPT_SECONDS = 10
+_SLOW_SECONDS = 120
+_MIGRATION_LOCK = int.from_bytes(b"eyeball")
+_DEFAULTS = {"connect_timeout": 3, "application_name": "eyeball", "tcp_user_timeout": 5000}
+
+_EXTEND_LEDGER = """
+    WITH given AS (
+        SELECT (r ->> 0)::bigint AS position, decode(r ->> 1, 'base64'), r ->> 2, (r ->> 3)::integer
+        FROM jsonb_array_elements(CAST(:rows AS jsonb)) AS element (r)
+    ), first AS (
+        INSERT INTO eyeball.ledger SELECT * FROM given WHERE position = :first
+        ON CONFLICT DO NOTHING RETURNING 1
+    ), rest AS (
+        INSERT INTO eyeball.ledger SELECT given.* FROM given, first WHERE position > :first
+    ), sealed AS (
+        DELETE FROM eyeball.unsealed USING first WHERE id = ANY(:ids)
+    )
+    SELECT FROM first"""
+
+_instances: WeakSet["Postgres"] = WeakSet()
+_inherited: list[object] = []
+
+
+class Postgres:
+    """Pools by hand: psycopg_pool makes callers queue while it backs off from a dead server."""
+
+    def __init__(self, url: str, create: bool) -> None:
+        try:
+            self._options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
+        except psycopg.Error:  # Its message may quote the password.
+            raise StoreMisconfigured("The Postgres URL is malformed.") from None
+        self._create = create
+        self._migrated = False
+        self._idle: list[Connection] = []
+        self._permits: WeakKeyDictionary[object, asyncio.Semaphore] = WeakKeyDictionary()
+        _instances.add(self)
+
+    async def lookup(self, sql: str, /, **parameters: Any) -> list[Row]:
+        return await self._read(sql, parameters, _PROMPT_SECONDS)
+
+    async def read(self, sql: str, /, **parameters: Any) -> list[Row]:
+        return await self._read(sql, parameters, _SLOW_SECONDS)
+
+    async def write(self, sql: str, /, **parameters: Any) -> list[Row]:
+        return await self._use(lambda db: _fetch(db, sql, parameters), _PROMPT_SECONDS)
+
+    async def transact(self, statements: Sequence[Statement]) -> list[list[Row]]:
+        async def send(db: Connection) -> list[list[Row]]:
+            async with db.pipeline():  # Everything up to its one sync is one transaction.
+                cursors = [await db.execute(_native(sql), values) for sql, values in statements]
+            return [await _rows(cursor) for cursor in cursors]
+
+        return await self._use(send, _SLOW_SECONDS)
+
+    async def append(self, batch: Sequence[Append]) -> Sequence[bool]:
+        sql = "SELECT eyeball.append(CAST(:batch AS jsonb))"
+        [(refused,)] = await self.write(sql, batch=msgspec.json.encode(batch).decode())
+        return [append.append_id not in refused for append in batch]
+
+    async def extend_ledger(self, rows: Sequence[Row], unsealed_ids: Sequence[int]) -> bool:
+        encoded = msgspec.json.encode(rows).decode()
+        return bool(
+            await self.write(_EXTEND_LEDGER, rows=encoded, first=rows[0][0], ids=unsealed_ids)
+        )
+
+    async def close(self) -> None:
+        while self._idle:
+            await self._idle.pop().close()
+
+    async def _read(self, sql: str, parameters: dict[str, Any], seconds: float) -> list[Row]:
+        try:
+            return await self._use(lambda db: _fetch(db, sql, parameters), seconds)
+        except StoreUnavailable as error:
+            if not error.uncertain:
+                raise
+        try:  # The server may only have restarted since that connection was last used.
+            return await self._use(lambda db: _fetch(db, sql, parameters), seconds)
+        except StoreUnavailable as error:
+            raise StoreUnavailable(str(error)) from None
+
+    async def _use(self, action: Callable[[Connection], Awaitable[T]], seconds: float) -> T:
+        loop = asyncio.get_running_loop()
+        if loop not in self._permits:
+            self._permits[loop] = asyncio.Semaphore(MAX_CONNECTIONS)
+        async with self._permits[loop]:
+            db = self._idle.pop() if self._idle else await self._connect()
+            # Cancelling would have psycopg wait on the very server that is not answering.
+            watchdog = loop.call_later(seconds, _cut, db)
+            try:
+                result = await _despite_deadlocks(action, db)
+            except BaseException as error:
+                lost = db.broken
+                await db.close()
+                if lost:
+                    await self.close()  # The idle ones went the same way.
+                    message = "The connection to the database was lost."
+                    raise StoreUnavailable(message, uncertain=True) from None
+                raise _translated(error) from None
+            finally:
+                watchdog.cancel()
+            self._idle.append(db)
+            return result
+
+    async def _connect(self) -> Connection:
+        options: dict[str, Any] = self._options | {"client_encoding": "utf8"}
+        try:
+            db = await Connection.connect(autocommit=True, prepare_threshold=None, **options)
+        except psycopg.Error as error:
+            if not self._migrated and (mistake := _mistake(error)):
+                raise StoreMisconfigured(f"Check the Postgres URL: {mistake}.") from None
+            raise StoreUnavailable("The database cannot be reached.") from None
+        try:
+            if not self._migrated:
+                await self._migrate(db)
+                self._migrated = True
+        except BaseException as error:
+            await db.close()
+            raise _translated(error) from None
+        return db
+
+    async def _migrate(self, db: Connection) -> None:
+        if db.info.parameter_status("server_encoding") not in ("UTF8", "SQL_ASCII"):
+            raise StoreMisconfigured("The Postgres database must use the UTF8 encoding.")
+        version = await _format(db)
+        check_format(version, self._create)
+        if version is None:
+            async with db.transaction():
+                await db.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+                await db.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
+                if await _format(db) is None:
+                    # An operator may have made the schema, for a role that could not.
+                    if not await _fetch(db, "SELECT FROM pg_namespace WHERE nspname = 'eyeball'"):
+                        await db.execute("CREATE SCHEMA eyeball")
+                    await db.execute(
+                        (script("schema.sql") + script("postgres_append.sql")).encode()
+                    )
+
+
+async def _format(db: Connection) -> int | None:
+    exists = "SELECT FROM pg_tables WHERE schemaname = 'eyeball' AND tablename = 'format'"
+    if not await _fetch(db, exists):
+        return None
+    return int((await _fetch(db, "SELECT max(version) FROM eyeball.format"))[0][0])
+
+
+async def _despite_deadlocks(action: Callable[[Connection], Awaitable[T]], db: Connection) -> T:
+    for _ in range(5):
+        with suppress(errors.DeadlockDetected, errors.SerializationFailure):
+            return await action(db)
+    return await action(db)
+
+
+async def _fetch(db: Connection, sql: str, parameters: dict[str, Any] | None = None) -> list[Row]:
+    return await _rows(await db.execute(_native(sql), parameters or {}, binary=True))
+
+
+async def _rows(cursor: psycopg.AsyncCursor[Row]) -> list[Row]:
+    return [] if cursor.rownumber is None else await cursor.fetchall()
+
+
+@cache
+def _native(sql: str) -> bytes:
+    return re.sub(r"(?<!:):([a-z_]+)", r"%(\1)s", sql).encode()
+
+
+def _cut(db: Connection) -> None:
+    with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(db.fileno())) as peer:
+        peer.shutdown(socket.SHUT_RDWR)
+
+
+def _translated(error: BaseException) -> BaseException:
+    """Postgres' own messages can quote a row, so only the name of the condition is kept."""
+    name = type(error).__name__
+    match error:
+        case errors.DiskFull():
+            return StoreUnavailable(FULL)
+        case errors.InsufficientPrivilege():
+            return StoreMisconfigured("The Postgres role needs rights on the schema `eyeball`.")
+        case psycopg.OperationalError() | errors.ReadOnlySqlTransaction() if not (
+            error.sqlstate or ""
+        ).startswith("54"):  # A program limit is the statement's own fault.
+            return StoreUnavailable(f"The database turned the request away ({name}).")
+        case psycopg.Error():
+            return RuntimeError(f"Postgres refused a statement ({name}).")
+    return error
+
+
+def _mistake(error: psycopg.Error) -> str | None:
+    """libpq gives no code for a failure to connect, only text that names the host and role."""
+    for sign, mistake in (
+        ("authentication failed", "the server refused the user or password"),
+        ("no password supplied", "the server wants a password"),
+        ("does not exist", "the database or role does not exist"),
+    ):
+        if sign in str(error):
+            return mistake
+    return None
+
+
+def _abandon_inherited() -> None:
+    """Closing them in a forked child would hang up on the parent's sessions."""
+    for instance in _instances:
+        _inherited.append(instance._idle)
+        instance._idle = []
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_abandon_inherited)

@@ -1,0 +1,7 @@
+"""OpenTelemetry spans and metrics."""
+
+from eyeball_ports.telemetry import Telemetry
+
+
+def host_telemetry() -> Telemetry | None:
+    return None

@@ -1,0 +1,229 @@
+"""The web port's implementation: authenticate, limit, route, and word every refusal."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Mapping
+from math import ceil
+from typing import TYPE_CHECKING
+
+from eyeball import config
+from eyeball.web.keyring import Keyring
+from eyeball.web.routes import ROUTES, USER_HEADER
+from eyeball.web.routing import Exchange, Route, parse_json
+from eyeball_core.domain.errors import (
+    ConfigurationError,
+    Conflict,
+    ErrorCode,
+    EyeballError,
+    TooLarge,
+    forbidden,
+)
+from eyeball_core.domain.values import Json
+from eyeball_core.services.callers import Caller
+from eyeball_core.services.logs import log, log_exception
+from eyeball_core.services.rate_limits import Allowance, Throttled, TokenBuckets
+from eyeball_core.services.settings import MAX_INPUT_BYTES
+from eyeball_core.services.wire import dumps, to_wire
+from eyeball_ports.web import Request, Response
+
+if TYPE_CHECKING:
+    from eyeball.api.root import AsyncEyeball, Eyeball
+
+SMALL_BODY = 128 * 1024
+"""The limit for routes that take no input or file."""
+_SLACK = 16 * 1024
+_READY_SECONDS = 10
+_JSON = ("content-type", "application/json")
+_STATUS = {
+    ErrorCode.INVALID_INPUT: 422,
+    ErrorCode.NOT_SUPPORTED: 422,
+    ErrorCode.AUTH_MISSING: 401,
+    ErrorCode.AUTH_EXPIRED: 401,
+    ErrorCode.AUTH_INSUFFICIENT_SCOPE: 403,
+    ErrorCode.NOT_FOUND: 404,
+    ErrorCode.RATE_LIMITED: 429,
+    ErrorCode.PROVIDER_UNAVAILABLE: 503,
+    ErrorCode.EXECUTION_INTERRUPTED: 503,
+}
+_FIXED = {(route.method, route.path): route for route in ROUTES if "{" not in route.path}
+
+
+class HttpApi:
+    def __init__(self, eyeball: "Eyeball | AsyncEyeball", keys: str | None = None) -> None:
+        """`keys` is written as EYEBALL_API_KEYS is, and defaults to it."""
+        self.wiring = eyeball._wiring
+        environ = self.wiring.environ
+        self._keyring = Keyring(environ.get("EYEBALL_API_KEYS", "") if keys is None else keys)
+        self._execute_buckets = _buckets(environ, "EXECUTE_PER_MINUTE", "EXECUTE_BURST", 60)
+        self._other_buckets = _buckets(environ, "REQUESTS_PER_MINUTE", "REQUEST_BURST", 120)
+        self._limits = {
+            "/v1/execute": MAX_INPUT_BYTES + _SLACK,
+            "/v1/files": ceil(self.wiring.settings.file_max_bytes / 3) * 4 + _SLACK,
+        }
+
+    def require_keys(self) -> None:
+        if not self._keyring:
+            raise ConfigurationError(
+                "The API needs a key: set EYEBALL_API_KEYS, or pass keys=, as key:project."
+            )
+
+    def body_limit(self, request: Request) -> int:
+        try:
+            self._authenticate(request)
+        except EyeballError:
+            return 0
+        return self._limits.get(request.path, SMALL_BODY)
+
+    async def handle(self, request: Request, caller: Caller | None = None) -> Response:
+        """A host that has authenticated the request itself passes the `caller`."""
+        headers = [_JSON]
+        try:
+            if request.path.startswith("/v1/"):
+                status, answer = await self._serve(request, caller, headers)
+            else:
+                status, answer = await self._serve_without_key(request, headers)
+            if status == 204:
+                return Response(status, headers[1:], b"")
+            return Response(status, headers, dumps(answer))
+        except EyeballError as error:
+            return _refusal(error, headers)
+        except ConfigurationError as error:
+            log.error("%s", error)
+        except Exception as error:
+            log_exception("A request", error)
+        return _refusal(EyeballError(ErrorCode.PROVIDER_ERROR, "An internal error."), headers)
+
+    async def _serve(
+        self, request: Request, caller: Caller | None, headers: list[tuple[str, str]]
+    ) -> tuple[int, Json]:
+        caller = caller or self._authenticate(request)
+        if (named := request.headers.get(USER_HEADER)) is not None:
+            caller.check_user(named)
+        executing = request.path == "/v1/execute" and request.method == "POST"
+        if buckets := self._execute_buckets if executing else self._other_buckets:
+            now = self.wiring.clock.now().timestamp()
+            headers += _allowance_headers(buckets.take(caller.project, now))
+        route, id = _find(request)
+        if route.path.startswith("/v1/webhooks"):  # before the body can be found wanting
+            caller.check_unpinned()
+        body = {}
+        if route.body is not None:
+            body = self._read(request)
+            if isinstance(body, dict) and isinstance(body.get("userId"), str):
+                caller.check_user(body["userId"])
+            if executing:
+                _check_voice_headers(request, caller)
+            body = route.checked_body(body)
+        with self.wiring as engine:
+            query = route.parsed_query(request.query)
+            exchange = Exchange(engine, caller, request, id, body, query, route.status)
+            answer = await route.handler(exchange)
+        return exchange.status, answer
+
+    async def _serve_without_key(
+        self, request: Request, headers: list[tuple[str, str]]
+    ) -> tuple[int, Json]:
+        match request.method, request.path:
+            case "GET" | "HEAD", "/health":
+                return 200, {"status": "ok", "service": "executor"}
+            case "GET" | "HEAD", "/ready":
+                headers.append(("cache-control", "no-store"))
+                return await self._readiness()
+            case "GET", "/openapi.json":
+                from eyeball.web.openapi import document
+
+                return 200, document()
+        raise _no_route()
+
+    async def _readiness(self) -> tuple[int, Json]:
+        with self.wiring as engine:
+            # The schema is brought up to date on connecting, so one query vouches for both.
+            database = await _succeeds(self.wiring.store.check())
+            credentials = database and await _succeeds(engine.connections.check_key())
+            results = {"database": database, "migrations": database, "credentials": credentials}
+            results["queue"] = database and engine.healthy
+        ready = all(results.values())
+        return 200 if ready else 503, {
+            "status": "ready" if ready else "not_ready",
+            "service": "executor",
+            "checks": {name: {"status": "ok" if ok else "error"} for name, ok in results.items()},
+        }
+
+    def _authenticate(self, request: Request) -> Caller:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            grants, token = self.wiring.grants, token.strip()
+            if caller := self._keyring.caller(token) or (grants and grants.verify(token)):
+                return caller
+        raise EyeballError(ErrorCode.AUTH_MISSING, "Send a valid key: Authorization: Bearer KEY.")
+
+    def _read(self, request: Request) -> Json:
+        limit = self._limits.get(request.path, SMALL_BODY)
+        data = request.body
+        if data is None or len(data) > limit:
+            raise TooLarge(ErrorCode.INVALID_INPUT, f"The body is larger than {limit:,} bytes.")
+        if isinstance(data, bytearray):  # An adapter's buffer, which need not outlive the parsing.
+            request.body = b""
+        return parse_json(data, "The body")
+
+
+def _find(request: Request) -> tuple[Route, str]:
+    if route := _FIXED.get((request.method, request.path)):
+        return route, ""
+    for route in ROUTES:
+        if route.method == request.method and (id := route.match(request.path)):
+            return route, id
+    raise _no_route()
+
+
+def _no_route() -> EyeballError:
+    return EyeballError(ErrorCode.NOT_FOUND, "No such route or method.")
+
+
+def _check_voice_headers(request: Request, caller: Caller) -> None:
+    if caller.source is None:
+        if "x-eyeball-execution-id" in request.headers:
+            raise forbidden("An API key cannot choose an execution's id.")
+    elif request.headers.get("x-eyeball-voice-session-id") not in (None, caller.source.session_id):
+        raise forbidden("This grant is for another session.")
+
+
+def _refusal(error: EyeballError, headers: list[tuple[str, str]]) -> Response:
+    status = _STATUS.get(error.code, 500)
+    if isinstance(error, Conflict | TooLarge):
+        status = 409 if isinstance(error, Conflict) else 413
+    if isinstance(error, Throttled):
+        headers = [_JSON, *_allowance_headers(error.allowance)]
+    if error.retry_after is not None:
+        headers.append(("retry-after", str(ceil(error.retry_after))))
+    if status == 401:
+        headers.append(("www-authenticate", "Bearer"))
+    answer = {"error": to_wire(error.error), "requestId": f"req_{os.urandom(16).hex()}"}
+    return Response(status, headers, dumps(answer))
+
+
+def _allowance_headers(allowance: Allowance) -> list[tuple[str, str]]:
+    return [
+        ("ratelimit-limit", str(allowance.limit)),
+        ("ratelimit-remaining", str(allowance.remaining)),
+        ("ratelimit-reset", str(allowance.reset)),
+    ]
+
+
+def _buckets(
+    environ: Mapping[str, str], rate_name: str, burst_name: str, usual_rate: int
+) -> TokenBuckets | None:
+    rate = config.number(environ, f"EYEBALL_RATE_LIMIT_{rate_name}", 1)
+    burst = config.number(environ, f"EYEBALL_RATE_LIMIT_{burst_name}", 1)
+    if rate is None and burst is None:
+        return None
+    rate = rate or usual_rate
+    return TokenBuckets(rate, burst or 2 * rate)
+
+
+async def _succeeds(check: Awaitable[None]) -> bool:
+    try:
+        await asyncio.wait_for(check, _READY_SECONDS)
+    except Exception:
+        return False
+    return True

@@ -1,0 +1,44 @@
+"""API keys, as `key:project` or `key:project:user`, separated by commas."""
+
+from hashlib import sha256
+
+from eyeball.config import checked_project
+from eyeball_core.domain.errors import ConfigurationError, EyeballError
+from eyeball_core.domain.events import CallerKind
+from eyeball_core.domain.names import checked_user
+from eyeball_core.services.callers import Caller
+
+
+class Keyring:
+    def __init__(self, listed: str) -> None:
+        self._callers: dict[bytes, Caller] = {}
+        for number, entry in enumerate(listed.split(","), 1):
+            if entry.strip():
+                self._add(f"Entry {number} of EYEBALL_API_KEYS", entry)
+
+    def __len__(self) -> int:
+        return len(self._callers)
+
+    def caller(self, key: str) -> Caller | None:
+        return self._callers.get(_digest(key))
+
+    def _add(self, place: str, entry: str) -> None:
+        key, *owner = parts = [part.strip() for part in entry.split(":")]
+        if len(owner) not in (1, 2) or not all(parts):
+            raise ConfigurationError(f"{place} must be key:project or key:project:user.")
+        if not (key.isascii() and key.isprintable()) or " " in key:
+            raise ConfigurationError(f"{place} must have a key of printable ASCII, with no space.")
+        if self.caller(key):
+            raise ConfigurationError(f"{place} repeats an earlier key.")
+        project = checked_project(owner[0], f"{place}: the project")
+        try:
+            user_id = checked_user(owner[1], f"{place}: the user") if owner[1:] else None
+        except EyeballError as error:
+            raise ConfigurationError(error.message) from None
+        kind = CallerKind.USER_KEY if user_id else CallerKind.PROJECT_KEY
+        self._callers[_digest(key)] = Caller(project, kind, user_id)
+
+
+def _digest(key: str) -> bytes:
+    """Looking up digests keeps a look-up's timing from saying anything about a key."""
+    return sha256(key.encode(errors="backslashreplace")).digest()

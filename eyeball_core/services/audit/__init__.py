@@ -1,0 +1,1 @@
+"""Proving, replaying, exporting and erasing what the log holds."""

@@ -1,0 +1,80 @@
+"""Group commit, and the same trick for reads: concurrent callers share one trip to the store."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextvars import Context
+from typing import Generic, TypeVar
+
+from eyeball_ports.store import StoreUnavailable
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_ITEMS = 256
+MAX_BYTES = 4 * 2**20
+
+
+class Batcher(Generic[Item, Result]):
+    """Sends whatever is queued, with no timer: a batch grows while the one before is away."""
+
+    def __init__(self, send: Callable[[list[Item]], Awaitable[Sequence[Result]]]) -> None:
+        self._send = send
+        self._queue: deque[tuple[Item, int, asyncio.Future[Result]]] = deque()
+        self._task: asyncio.Task[None] | None = None
+
+    def submit(self, item: Item, size: int = 0) -> asyncio.Future[Result]:
+        """The item is sent even if the caller stops waiting."""
+        loop = asyncio.get_running_loop()
+        future = loop.create_future()
+        self._queue.append((item, size, future))
+        if self._task is None or self._task.done():
+            self._task = loop.create_task(self._drain(), context=Context())
+        return future
+
+    async def _drain(self) -> None:
+        while self._queue:
+            items: list[Item] = []
+            futures, room = [], MAX_BYTES
+            while self._queue and room > 0 and len(items) < MAX_ITEMS:
+                item, size, future = self._queue.popleft()
+                items.append(item)
+                futures.append(future)
+                room -= size
+            await self._settle(items, futures)
+
+    async def _settle(self, items: list[Item], futures: list[asyncio.Future[Result]]) -> None:
+        try:
+            results = await self._send(items)
+        except StoreUnavailable as error:
+            _fail(futures, error)
+            # Those behind would only wait to learn the same.
+            _fail([future for *_, future in self._queue], StoreUnavailable(str(error)))
+            self._queue.clear()
+        except asyncio.CancelledError:
+            _fail(futures, StoreUnavailable("The event loop is closing.", uncertain=True))
+        except Exception as error:
+            if len(items) == 1:
+                return _fail(futures, error)
+            for item, future in zip(items, futures, strict=True):  # One bad item fails alone.
+                await self._settle([item], [future])
+        else:
+            for future, result in zip(futures, results, strict=True):
+                if not future.done():
+                    future.set_result(result)
+
+
+def lookups(
+    find: Callable[[list[str]], Awaitable[Mapping[str, Result]]],
+) -> Batcher[str, Result | None]:
+    async def send(keys: list[str]) -> list[Result | None]:
+        found = await find(keys)
+        return [found.get(key) for key in keys]
+
+    return Batcher(send)
+
+
+def _fail(futures: list[asyncio.Future[Result]], error: Exception) -> None:
+    for future in futures:
+        if not future.done():
+            future.set_exception(error)

@@ -1,0 +1,1 @@
+"""End users' accounts: `registry` manages them and `vault` turns them into credentials."""

@@ -1,0 +1,120 @@
+"""Adding, listing and revoking connections. No method gives a credential back."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from attrs import frozen
+
+from eyeball_core.domain.errors import ErrorCode, EyeballError, ToolError, invalid, not_found
+from eyeball_core.domain.names import checked_user, toolkit_of
+from eyeball_core.services.callers import Caller
+from eyeball_core.services.catalog import Catalog
+from eyeball_core.services.connections import secrets
+from eyeball_core.services.ids import millis, moment, new_id
+from eyeball_core.services.requests import checked_connection
+from eyeball_ports.clock import Clock
+from eyeball_ports.connections import Cipher, ConnectionStore, StoredConnection
+
+
+class ConnectionStatus(StrEnum):
+    CONNECTED = "connected"
+    EXPIRED = "expired"
+    REVOKED = "revoked"
+
+
+@frozen
+class Connection:
+    connection_id: str
+    created_at: datetime
+    user_id: str
+    toolkit: str
+    status: ConnectionStatus
+
+
+def status_of(connection: StoredConnection, now: int) -> ConnectionStatus:
+    status, expires_at = ConnectionStatus(connection.status), connection.expires_at
+    lapsed = status is ConnectionStatus.CONNECTED and expires_at is not None and expires_at <= now
+    return ConnectionStatus.EXPIRED if lapsed else status
+
+
+class Registry:
+    def __init__(
+        self,
+        store: ConnectionStore,
+        cipher: Cipher | None,
+        catalog: Catalog,
+        clock: Clock,
+        in_use: bool,
+    ) -> None:
+        self._store = store
+        self._cipher = cipher
+        self._toolkits = sorted({toolkit_of(name) for name in catalog.names})
+        self._clock = clock
+        self._in_use = in_use
+
+    async def check_key(self) -> None:
+        """Raises if stored connections cannot be read, so that two keys never mix."""
+        if self._in_use and (sample := await self._store.any_sealed()):
+            try:
+                secrets.unseal(self._cipher, sample)
+            except ToolError as error:
+                raise EyeballError(ErrorCode.NOT_SUPPORTED, error.message) from None
+
+    async def add(
+        self, caller: Caller, user_id: object, toolkit: object, credential: object
+    ) -> Connection:
+        caller.check_not_a_grant()
+        caller.check_user(user_id := checked_user(user_id))
+        if not isinstance(toolkit, str):
+            raise invalid("toolkit must be a string.")
+        if toolkit not in self._toolkits:
+            message = f"toolkit must be one of {', '.join(self._toolkits)}."
+            raise EyeballError(ErrorCode.NOT_SUPPORTED, message)
+        values = secrets.checked_secrets(credential)
+        if not (self._in_use and self._cipher):
+            message = (
+                "Set EYEBALL_VAULT_KEY to 32 or more random characters to store connections."
+                if self._in_use
+                else "Credentials come from elsewhere here, so a stored one would not be used."
+            )
+            raise EyeballError(ErrorCode.NOT_SUPPORTED, message)
+        await self.check_key()
+        now = millis(self._clock.now())
+        expiry = None if values.get("refreshToken") else secrets.expiry(values)
+        connection = StoredConnection(
+            connection_id=new_id("conn", now),
+            project=caller.project,
+            user_id=user_id,
+            toolkit=toolkit,
+            status=ConnectionStatus.CONNECTED.value,
+            created_at=now,
+            expires_at=millis(expiry) if expiry else None,
+            sealed="",
+        )
+        sealed = secrets.seal(self._cipher, connection, values)
+        await self._store.add(connection._replace(sealed=sealed))
+        return self._public(connection)
+
+    async def list(self, caller: Caller, user_id: str | None) -> tuple[Connection, ...]:
+        caller.check_not_a_grant()
+        if user_id is not None:
+            caller.check_user(checked_user(user_id))
+        found = await self._store.find(caller.project, user_id or caller.user_id)
+        return tuple(map(self._public, found))
+
+    async def revoke(self, caller: Caller, connection_id: str) -> Connection:
+        """Destroys the credential. The record stays, as revoked."""
+        caller.check_not_a_grant()
+        checked_connection(connection_id or "")
+        while old := await self._store.get(caller.project, connection_id):
+            caller.check_user(old.user_id)
+            status = ConnectionStatus.REVOKED.value
+            new = old._replace(status=status, sealed="", version=old.version + 1)
+            if old.status == status or await self._store.replace(new):
+                return self._public(new)
+        raise not_found("connection")
+
+    def _public(self, stored: StoredConnection) -> Connection:
+        status = status_of(stored, millis(self._clock.now()))
+        created_at = moment(stored.created_at)
+        return Connection(stored.connection_id, created_at, stored.user_id, stored.toolkit, status)

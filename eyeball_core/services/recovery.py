@@ -1,0 +1,73 @@
+"""Keeps this process's leases alive, and ends or requeues the work of those that died."""
+
+import asyncio
+import time
+
+from eyeball_core.domain.commands import Reject
+from eyeball_core.domain.errors import ErrorCode, ErrorInfo
+from eyeball_core.domain.execution import Status
+from eyeball_core.services.activity import Activity
+from eyeball_core.services.ids import millis
+from eyeball_core.services.journal import Journal
+from eyeball_core.services.logs import log, log_exception
+from eyeball_core.services.runner import INTERRUPTED, doubtful
+from eyeball_core.services.settings import QUEUE_PATIENCE_MS
+from eyeball_ports.clock import Clock
+from eyeball_ports.store import Store, StoreUnavailable
+
+_UNTAKEN = ErrorInfo(ErrorCode.TIMEOUT, "No worker took the execution within 24 hours.")
+_BATCH = 500
+
+
+class Recovery:
+    def __init__(
+        self, journal: Journal, activity: Activity, store: Store, clock: Clock, lease_ms: int
+    ) -> None:
+        self._journal = journal
+        self._activity = activity
+        self._store = store
+        self._clock = clock
+        self._lease_seconds = lease_ms / 1000
+        # This process may be starting at the end of an outage that it knows nothing of.
+        self._sweep_from = time.monotonic() + self._lease_seconds / 3
+
+    async def renew(self) -> None:
+        if running := list(self._activity.runs):
+            await self._store.leases.renew(running, self._journal.owner, self._journal.lease_end())
+
+    async def sweep_if_due(self) -> None:
+        try:
+            await self._store.check()
+            if time.monotonic() >= self._sweep_from:
+                await self.sweep()
+        except StoreUnavailable:
+            # Nobody could renew during an outage, so live owners get a lease's time to do so.
+            self._sweep_from = time.monotonic() + self._lease_seconds
+            raise
+
+    async def sweep(self) -> None:
+        """Seizing a lease first means that each lapsed one is dealt with by one process."""
+        while True:
+            now, until = millis(self._clock.now()), self._journal.lease_end()
+            seized = await self._store.leases.seize(now, self._journal.owner, until, _BATCH)
+            lost = [each for each in seized if each not in self._activity.runs]
+            results = await asyncio.gather(*map(self._recover, lost), return_exceptions=True)
+            for execution_id, result in zip(lost, results, strict=True):
+                if isinstance(result, StoreUnavailable):
+                    raise result
+                if result:
+                    log_exception("Recovery", result, execution_id)
+            if len(seized) < _BATCH:
+                return
+
+    async def _recover(self, execution_id: str) -> None:
+        stream = await self._journal.load(execution_id)
+        deadline = millis(stream.created.at) + QUEUE_PATIENCE_MS
+        if stream.state.status is Status.RUNNING:
+            log.warning("%s lost its owner", execution_id, extra={"execution_id": execution_id})
+            failure = doubtful(stream.created, ErrorCode.EXECUTION_INTERRUPTED, INTERRUPTED)
+            await self._journal.handle(stream, failure)
+        elif deadline <= millis(self._clock.now()):
+            await self._journal.handle(stream, Reject(_UNTAKEN))
+        else:
+            await self._store.leases.requeue(execution_id, self._journal.owner, deadline)

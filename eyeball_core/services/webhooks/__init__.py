@@ -1,0 +1,1 @@
+"""Terminal webhooks: `endpoints` manages them, `courier` delivers, `signing` proves it."""

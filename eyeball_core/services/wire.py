@@ -1,0 +1,105 @@
+"""Results in their published JSON form: camelCase names, and nothing for what is absent."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, TypeVar, get_args
+
+import attrs
+import msgspec.json
+from cattrs import Converter
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
+
+from eyeball_core.domain.events import Event
+from eyeball_core.domain.execution import Execution, Status
+from eyeball_core.domain.values import Json, freeze
+
+T = TypeVar("T")
+
+dumps = msgspec.json.encode
+loads = msgspec.json.decode
+
+_EVENTS = {kind.__name__: kind for kind in get_args(Event)}
+_PRIVATE = {"project", "metered"}
+_RECORD_ONLY = (
+    *("userId", "createdAt", "startedAt", "completedAt"),
+    *("replayed", "source", "attachments"),
+)
+_converter = Converter(detailed_validation=False, unstruct_collection_overrides={tuple: list})
+
+
+def to_wire(result: object) -> Json:
+    return _converter.unstructure(result)
+
+
+def from_wire(data: Json, kind: type[T]) -> T:
+    """For trusted JSON only: cattrs coerces. Members that it does not know are ignored."""
+    return _converter.structure(data, kind)
+
+
+def envelope(execution: Execution) -> Json:
+    """The part of the record that answers POST /v1/execute."""
+    view = to_wire(execution)
+    for name in _RECORD_ONLY:
+        view.pop(name, None)
+    return view
+
+
+def event_to_wire(event: Event) -> Json:
+    return {"type": type(event).__name__, **to_wire(event)}
+
+
+def event_from_wire(data: Json) -> Event:
+    event: Event = from_wire(data, _EVENTS[data["type"]])
+    return event
+
+
+@lru_cache(64)
+def timestamp(utc: datetime) -> str:
+    return f"{utc.isoformat(timespec='milliseconds')[:23]}Z"
+
+
+def camel(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.title() for word in rest)
+
+
+def _overrides(kind: type) -> dict[str, Any]:
+    def rule(field: "attrs.Attribute[Any]") -> Any:
+        if field.name in _PRIVATE and kind in _EVENTS.values():
+            return override(omit=True)
+        if field.type in (Json, Mapping[str, Any], Mapping[str, Any] | None):
+            return override(
+                rename=camel(field.name),
+                unstruct_hook=lambda value: value,
+                struct_hook=lambda value, _: freeze(value),
+            )
+        return override(rename=camel(field.name))
+
+    return {field.name: rule(field) for field in attrs.fields(kind)}
+
+
+def _unstructurer(kind: type) -> Callable[[Any], Json]:
+    unstructure: Callable[[Any], Json] = make_dict_unstructure_fn(
+        kind,
+        _converter,
+        _cattrs_omit_if_default=True,
+        _cattrs_include_init_false=True,
+        **_overrides(kind),
+    )
+
+    def record(execution: Execution) -> Json:
+        view = unstructure(execution)
+        if execution.output is None and execution.status is Status.SUCCEEDED:
+            view["output"] = None  # What the tool returned, rather than an absent field.
+        return view
+
+    return record if kind is Execution else unstructure
+
+
+_converter.register_unstructure_hook(datetime, timestamp)
+_converter.register_structure_hook(datetime, lambda text, _: datetime.fromisoformat(text))
+_converter.register_unstructure_hook_factory(attrs.has, _unstructurer)
+_converter.register_structure_hook_factory(
+    attrs.has, lambda kind: make_dict_structure_fn(kind, _converter, **_overrides(kind))
+)

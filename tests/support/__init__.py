@@ -1,0 +1,1 @@
+"""Servers and small aids that several test modules share."""

@@ -1,0 +1,78 @@
+"""A throwaway PostgreSQL on loopback, from the installed binaries."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psycopg
+import pytest
+
+from support.waiting import free_port
+
+# Neither server agrees to run as root.
+SERVER_USER = "postgres" if os.geteuid() == 0 else None
+
+
+def binary(name, package):
+    folders = [
+        os.environ["PATH"],
+        "/usr/sbin",
+        *map(str, Path("/usr/lib/postgresql").glob("*/bin")),
+    ]
+    return shutil.which(name, path=os.pathsep.join(folders)) or pytest.skip(
+        f"needs {name}: install the package {package}"
+    )
+
+
+def server_folder():
+    folder = Path(tempfile.mkdtemp(prefix="eyeball-server-"))
+    if SERVER_USER:
+        shutil.chown(folder, SERVER_USER)
+    return folder
+
+
+class Postgres:
+    def __init__(self):
+        self._bin = Path(binary("initdb", "postgresql")).parent
+        self.folder = server_folder()
+        self.port = free_port()
+        self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
+
+    def __enter__(self):
+        self._run("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-sync")
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        if (self.folder / "data" / "postmaster.pid").exists():
+            self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        options = f"-p {self.port} -k {self.folder} -h 127.0.0.1 -c max_connections=200"
+        self._run("pg_ctl", "start", "--wait", "-o", options, "-l", self.folder / "log")
+
+    def stop(self, mode="immediate"):
+        """`immediate` is a crash: the next start replays the write-ahead log."""
+        self._run("pg_ctl", "stop", "--wait", "--mode", mode)
+
+    def _run(self, program, *arguments):
+        command = [self._bin / program, "-D", self.folder / "data", *arguments]
+        subprocess.run(command, check=True, capture_output=True, user=SERVER_USER, cwd=self.folder)
+
+
+@contextmanager
+def new_database(server_url):
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server_url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    try:
+        yield urlsplit(server_url)._replace(path=f"/{name}").geturl()
+    finally:
+        with psycopg.connect(server_url, autocommit=True) as admin:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
