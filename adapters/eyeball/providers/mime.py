@@ -16,7 +16,6 @@ from email.message import Message
 from email.policy import Compat32
 from email.utils import formataddr
 from io import StringIO
-from typing import Any, Self
 
 from eyeball.providers.mail import Mailbox, Outgoing, is_address
 from eyeball.threads import in_thread
@@ -34,9 +33,6 @@ _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
 class _AsWritten(Compat32):
     def fold(self, name: str, value: str) -> str:
         return f"{name}: {value}\r\n"
-
-    def clone(self, **_: Any) -> Self:
-        return self  # The generator asks for a copy with the same settings, for every message.
 
 
 _POLICY = _AsWritten(linesep="\r\n", mangle_from_=False)

@@ -1,6 +1,7 @@
 """A real SMTP server, which insists on STARTTLS and a login."""
 
 import asyncio
+import logging
 import ssl
 from typing import Any
 
@@ -13,6 +14,9 @@ from eyeball.testing.sandbox.server import LOOPBACK
 from eyeball.testing.sandbox.standin import OWNER, World
 
 _PASSWORD = "sandbox-password"
+
+# On every login, aiosmtpd warns of its own use of a deprecated attribute.
+logging.getLogger("mail.log").addFilter(lambda record: "Session.login_data" not in str(record.msg))
 
 
 class _Handler:
