@@ -180,7 +180,7 @@ class Sandbox:
             "Message-ID": f"<{id}@example.com>",
             **dict.fromkeys(("In-Reply-To", "References"), parent and parent.message["Message-ID"]),
         }
-        message = parse(raw) if raw else compose(headers, body, html, tuple(attachments))
+        message = compose(headers, body, html, tuple(attachments)) if raw is None else parse(raw)
         thread_id = parent.thread_id if parent else f"thread_{id.removeprefix('msg_')}"
         self._inbox[id] = mail = Mail.of("", id, thread_id, message)
         self._gmail.receive(mail, at, unread)
