@@ -33,6 +33,12 @@ class Database(Protocol):
     async def extend_ledger(self, rows: Sequence[Row], unsealed_ids: Sequence[int]) -> bool:
         """Insert ledger rows and delete what they seal, unless their first position is taken."""
 
+    async def load(self, table: str, names: Sequence[str], rows: Sequence[Row]) -> None:
+        """Insert many rows in one commit, by the quickest way that the database has."""
+
+    async def scrub(self) -> None:
+        """Get deleted bytes out of the database's files, as far as a client can."""
+
     async def close(self) -> None: ...
 
 

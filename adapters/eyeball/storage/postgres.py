@@ -88,6 +88,18 @@ class Postgres:
             await self.write(_EXTEND_LEDGER, rows=encoded, first=rows[0][0], ids=unsealed_ids)
         )
 
+    async def load(self, table: str, names: Sequence[str], rows: Sequence[Row]) -> None:
+        async def send(db: Connection) -> None:
+            command = f"COPY eyeball.{table} ({', '.join(names)}) FROM STDIN".encode()
+            async with db.cursor().copy(command) as copy:
+                for row in rows:
+                    await copy.write_row(row)
+
+        await self._use(send, _SLOW_SECONDS)
+
+    async def scrub(self) -> None:
+        """Dead rows are autovacuum's to reclaim; VACUUM FULL would lock out every writer."""
+
     async def close(self) -> None:
         while self._idle:
             await self._idle.pop().close()

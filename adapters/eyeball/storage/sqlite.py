@@ -98,6 +98,15 @@ class Sqlite:
         extend = sqlite_append.extend_ledger
         return await self._run(self._writer, _commit, extend, rows, unsealed_ids)
 
+    async def load(self, table: str, names: Sequence[str], rows: Sequence[Row]) -> None:
+        sql = f"INSERT INTO eyeball_{table} ({', '.join(names)}) VALUES {{}}"
+        await self._run(
+            self._writer, _commit, lambda db: sqlite_append.with_rows(db.conn, sql, rows)
+        )
+
+    async def scrub(self) -> None:
+        await self._run(self._writer, _scrub)
+
     async def close(self) -> None:
         if self._path:  # The memory store keeps its one connection, which is its content.
             await in_thread(self._disconnect)
@@ -131,7 +140,7 @@ class Sqlite:
             db.executescript(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST;"
                 "PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000;"
-                "PRAGMA journal_size_limit = 33554432; PRAGMA temp_store = MEMORY"
+                "PRAGMA journal_size_limit = 33554432"
             )
             if version is None:
                 _commit(db, _create_schema)
@@ -187,6 +196,14 @@ def _commit(db: sqlite_utils.Database, action: Callable[..., T], *args: Any) -> 
         connection.rollback()
         raise
     return result
+
+
+def _scrub(db: sqlite_utils.Database) -> None:
+    """Only rewriting the file also clears the copies that page splits leave behind."""
+    db.vacuum()
+    busy, *_ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if busy:
+        raise StoreUnavailable("A long reader keeps the write-ahead log from being emptied.")
 
 
 def _fetch(db: sqlite_utils.Database, sql: str, parameters: Mapping[str, Any]) -> list[Row]:

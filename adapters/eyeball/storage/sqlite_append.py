@@ -86,27 +86,27 @@ def _write(connection: Connection, won: list[Append]) -> None:
             closed.append((stream, projection.project, closing.topic, closing.at))
             if closing.settlement:
                 settled.append((stream, closing.settlement))
-    _with_rows(connection, _EVENTS, events)
-    _with_rows(connection, _KEYS, keys)
-    _with_rows(connection, _OPENED, opened)
-    _with_rows(connection, _CHANGED, changed)
-    _with_rows(connection, _LEASED, leased)
-    _with_rows(connection, _RELEASED, [row[:1] for row in closed])
-    _with_rows(connection, _ANNOUNCED, closed)
-    _with_rows(connection, _SETTLED, settled)
+    with_rows(connection, _EVENTS, events)
+    with_rows(connection, _KEYS, keys)
+    with_rows(connection, _OPENED, opened)
+    with_rows(connection, _CHANGED, changed)
+    with_rows(connection, _LEASED, leased)
+    with_rows(connection, _RELEASED, [row[:1] for row in closed])
+    with_rows(connection, _ANNOUNCED, closed)
+    with_rows(connection, _SETTLED, settled)
     connection.execute(_UNSEALED, (len(events), _json([row[:3] for row in events])))
 
 
 def extend_ledger(db: Database, rows: Sequence[Row], unsealed_ids: Sequence[int]) -> bool:
     if db.execute("SELECT 1 FROM eyeball_ledger WHERE position = ?", [rows[0][0]]).fetchone():
         return False
-    _with_rows(db.conn, "INSERT INTO eyeball_ledger VALUES {}", rows, 128)
+    with_rows(db.conn, "INSERT INTO eyeball_ledger VALUES {}", rows, 128)
     sealed = "DELETE FROM eyeball_unsealed WHERE id IN (SELECT value FROM json_each(?))"
     db.execute(sealed, [_json(unsealed_ids)])
     return True
 
 
-def _with_rows(
+def with_rows(
     connection: Connection, sql: str, rows: Sequence[Row], at_once: int = _ROWS_AT_ONCE
 ) -> None:
     for start in range(0, len(rows), at_once):
