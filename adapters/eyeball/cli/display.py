@@ -1,0 +1,79 @@
+"""Terminal output. Whatever the data holds, it is shown as text: never markup or an escape."""
+
+import json
+import re
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+import click
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from eyeball_core.domain.values import Json
+
+Cell: TypeAlias = str | Text
+_GAP = 2
+_LEAST_WRAP = 24
+_UNBOUNDED = 10**6
+
+
+def printable(text: str) -> str:
+    """Control and invisible characters, apart from line ends, become their JSON escapes."""
+    return re.sub(r"[^\n -~]", lambda m: m[0] if m[0].isprintable() else _escape(m[0]), text)
+
+
+def styled(text: str, style: str) -> Text:
+    return Text(printable(text), style)
+
+
+def say(*parts: Cell) -> None:
+    _console().print(Text.assemble(*map(_text, parts)), soft_wrap=True)
+
+
+def note(text: str) -> None:
+    """Advice goes to standard error, so that a pipe gets only the result."""
+    click.echo(printable(text), err=True)
+
+
+def print_json(value: Json) -> None:
+    click.echo(printable(json.dumps(value, indent=2, ensure_ascii=False)).encode())
+
+
+def print_fields(fields: Mapping[str, Cell | None]) -> None:
+    print_table([(styled(name, "dim"), value) for name, value in fields.items() if value])
+
+
+def print_table(rows: Sequence[Sequence[Cell]], headers: Sequence[str] = ()) -> None:
+    """Only the last column wraps, between words and on a terminal, so an id is never broken."""
+    cells = [[styled(header, "bold") for header in headers]] if headers else []
+    cells += [list(map(_text, row)) for row in rows]
+    widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+    if sys.stdout.isatty():
+        room = shutil.get_terminal_size().columns - sum(width + _GAP for width in widths[:-1])
+        words = (cell_len(word) for row in cells for word in row[-1].plain.split())
+        if room >= _LEAST_WRAP:
+            widths[-1] = min(widths[-1], max([room, *words]))
+    table = Table.grid(*(Column(width=width) for width in widths), padding=(0, _GAP, 0, 0))
+    for row in cells:
+        table.add_row(*row)
+    console = _console()
+    for segments in console.render_lines(table, pad=False):
+        line = Text.assemble(*((each.text, each.style or "") for each in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+
+
+def _text(cell: Cell) -> Text:
+    return cell if isinstance(cell, Text) else styled(cell, "")
+
+
+def _escape(character: str) -> str:
+    return json.dumps(character)[1:-1]
+
+
+def _console() -> Console:
+    return Console(width=_UNBOUNDED)
