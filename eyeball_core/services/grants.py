@@ -19,7 +19,7 @@ _LIFE_MS = 3_600_000
 
 class Grants:
     def __init__(self, secret: str, clock: Clock) -> None:
-        self._secret = secret.encode()
+        self._secret = secret.encode(errors="surrogateescape")
         self._clock = clock
         if len(self._secret) < 32:
             raise ConfigurationError("EYEBALL_VOICE_SESSION_GRANT_SECRET needs 32 bytes or more.")

@@ -1,5 +1,6 @@
 import mimetypes
 import os
+from contextlib import nullcontext
 from typing import IO, Any, TypeAlias
 
 from eyeball.api.backend import Backend
@@ -54,16 +55,20 @@ class Files(Facade):
 
 
 def _read(source: Any, limit: int) -> Any:
-    if isinstance(source, os.PathLike):
-        try:
-            with open(source, "rb") as file:
-                return file.read(limit)
-        except OSError as error:
-            raise invalid(f"content cannot be read: {error.strerror}.") from None
-    content = source.read(limit)
-    while len(content) < limit and (more := source.read(limit - len(content))):  # pipes, sockets
-        content += more
-    return content
+    try:
+        with open(source, "rb") if isinstance(source, os.PathLike) else nullcontext(source) as file:
+            pieces = [file.read(limit)]
+            while pieces[-1] and (limit := limit - len(pieces[-1])) > 0:  # Pipes come in parts.
+                pieces.append(file.read(limit))
+    except UnicodeError:
+        raise invalid('content is not text: open the file with mode "rb".') from None
+    except (OSError, ValueError) as error:
+        raise invalid(
+            f"content cannot be read: {getattr(error, 'strerror', None) or error}"
+        ) from None
+    if pieces[-1] is None:
+        raise invalid("content cannot be read: the file is non-blocking.")
+    return pieces[0][:0].join(filter(None, pieces))
 
 
 def _as_bytes(content: object) -> bytes:

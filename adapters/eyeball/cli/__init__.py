@@ -1,12 +1,15 @@
 """The `eyeball` command. A subcommand's module loads only when it runs, so help stays quick."""
 
+import io
+import os
+import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
 _COMMANDS = {
-    "demo": "Send, replay, cancel and audit a mail in a sandbox.",
+    "demo": "Send, replay and cancel a mail in a sandbox.",
     "serve": "Serve the HTTP API, and run queued work.",
     "worker": "Run queued work and deliver webhooks, with no HTTP API.",
     "mcp": "Serve the tools to an MCP client over standard input and output.",
@@ -36,10 +39,26 @@ class _Eyeball(click.Group):
         from eyeball_core.domain.errors import ConfigurationError, EyeballError
         from eyeball_ports.store import StoreMisconfigured, StoreUnavailable
 
+        _prepare_streams()
         try:
             return super().invoke(ctx)
         except (ConfigurationError, EyeballError, StoreMisconfigured, StoreUnavailable) as error:
-            raise click.ClickException(str(error)) from None
+            message = str(error)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:  # a full disk, say
+            message = str(error)
+        from eyeball.cli.display import printable
+
+        raise click.ClickException(printable(message))
+
+
+def _prepare_streams() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # Closed, so the next file to open would take its place.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack a user's characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @click.group(cls=_Eyeball, context_settings={"help_option_names": ["-h", "--help"]})

@@ -6,6 +6,7 @@ import os
 import sys
 import traceback
 from collections.abc import Iterable
+from contextlib import redirect_stdout
 from importlib import import_module
 from typing import IO, Any, Unpack
 
@@ -29,6 +30,12 @@ tools_option = click.option(
 project_option = click.option(
     "--project", help="The project to act in.  [default: EYEBALL_PROJECT_ID, or else default]"
 )
+user_option = click.option(
+    "--user", "user_id", metavar="ID", required=True, help="The end user to act for."
+)
+connection_option = click.option(
+    "--connection", "connection_id", metavar="ID", help="Which of the user's accounts."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -46,10 +53,11 @@ def load_tools(modules: Iterable[str]) -> list[Tool]:
         if os.getcwd() not in sys.path:
             sys.path.insert(0, os.getcwd())
         try:
-            values = list(vars(import_module(name)).values())
+            with redirect_stdout(sys.stderr):  # Standard output may be JSON, or a protocol.
+                values = list(vars(import_module(name)).values())
         except ConfigurationError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             own = not frame.filename.startswith("<") and "importlib" not in frame.filename
             where = f" ({frame.filename}, line {frame.lineno})" if own else ""
@@ -68,10 +76,21 @@ def read_json(file: IO[bytes], what: str) -> Any:
     data = file.read(4 * MAX_INPUT_BYTES + 1)
     if len(data) > 4 * MAX_INPUT_BYTES:
         raise invalid(f"{what} is too large.")
+    if not data.strip():
+        raise invalid(f"{what} is empty.")
     try:
         return parse_json(data.decode(json.detect_encoding(data)), what)
     except UnicodeError:
         raise invalid(f"{what} is not Unicode text: save it as UTF-8.") from None
+
+
+def read_json_at(path: str, what: str) -> Any:
+    """`-` is standard input. An error does not repeat the path, which may be a misplaced secret."""
+    try:
+        with click.open_file(path, "rb") as file:
+            return read_json(file, what)
+    except OSError as error:
+        raise invalid(f"{what} cannot be read from that file: {error.strerror}.") from None
 
 
 def start_logging() -> None:

@@ -16,10 +16,10 @@ from eyeball_core.domain.events import (
     Succeeded,
 )
 from eyeball_core.domain.execution import Execution, Status
-from eyeball_core.services.wire import timestamp
+from eyeball_core.services.wire import timestamp, to_wire
 
 _COLOURS = {Status.SUCCEEDED: "green", Status.FAILED: "red", Status.CANCELLED: "yellow"}
-_UNITS = {"d": 86_400, "h": 3600, "m": 60}
+SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 
 
 def status(execution: Execution) -> Text:
@@ -28,10 +28,8 @@ def status(execution: Execution) -> Text:
 
 
 def age(moment: datetime) -> str:
-    seconds = max(0, int((datetime.now(UTC) - moment).total_seconds()))
-    return next(
-        (f"{seconds // n}{unit}" for unit, n in _UNITS.items() if seconds >= n), f"{seconds}s"
-    )
+    seconds = int((datetime.now(UTC) - moment).total_seconds())
+    return next((f"{seconds // n}{unit}" for unit, n in SECONDS.items() if seconds >= n), "0s")
 
 
 def print_executions(executions: Sequence[Execution]) -> None:
@@ -42,7 +40,10 @@ def print_executions(executions: Sequence[Execution]) -> None:
     print_table(rows, ("ID", "AGE", "TOOL", "USER", "STATUS"))
 
 
-def print_execution(execution: Execution) -> None:
+def print_execution(execution: Execution, as_json: bool = False) -> None:
+    if as_json:
+        print_json(to_wire(execution))
+        return
     error, latency = execution.error, execution.latency_ms
     retry = None
     if execution.outcome_unknown:

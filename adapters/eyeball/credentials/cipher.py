@@ -13,11 +13,13 @@ class AesCipher:
     def __init__(self, key: str) -> None:
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+        key = key.strip()  # as the variable is, so that a key read from a file is the same key
         if len(key) < 32:  # It is not stretched, so it has to be a key and not a password.
             raise ConfigurationError(
                 "EYEBALL_VAULT_KEY needs 32 or more random characters: try `openssl rand -hex 32`."
             )
-        self._aes = AESGCM(hmac.digest(b"eyeball vault 1", key.encode(), "sha256"))
+        material = key.encode(errors="surrogateescape")
+        self._aes = AESGCM(hmac.digest(b"eyeball vault 1", material, "sha256"))
 
     def seal(self, plaintext: bytes, context: bytes) -> str:
         nonce = os.urandom(_NONCE_BYTES)

@@ -1,12 +1,12 @@
 """Exchanges a refresh token at the provider's token endpoint."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 from typing import Any
 
 from eyeball import config
 from eyeball_core.domain.errors import ErrorCode, ProviderInfo, ToolError
-from eyeball_core.services.wire import loads, timestamp
+from eyeball_core.services.connections.intake import expiry_in
+from eyeball_core.services.wire import loads
 from eyeball_ports.clock import Clock
 
 _GOOGLE = "https://oauth2.googleapis.com/token"
@@ -43,14 +43,13 @@ class OAuthTokens:
             **({"client_secret": client_secret} if client_secret else {}),
         }
         status, answer = await _post(url, form)
-        if status != 200 or not isinstance(answer.get("access_token"), str):
+        token = answer.get("access_token")
+        if status != 200 or not (token and isinstance(token, str)):
             raise _failure(ProviderInfo(toolkit, status), answer.get("error"))
-        lifetime = str(answer.get("expires_in", ""))
-        expiry = lifetime.isdecimal() and self._clock.now() + timedelta(seconds=int(lifetime))
         renewed = {"refreshToken": answer.get("refresh_token"), "scopes": answer.get("scope")}
         return {
-            "accessToken": answer["access_token"],
-            "expiresAt": timestamp(expiry) if expiry else "",
+            "accessToken": token,
+            "expiresAt": expiry_in(answer.get("expires_in"), self._clock.now()),
             **{name: value for name, value in renewed.items() if value and isinstance(value, str)},
         }
 

@@ -10,10 +10,12 @@ from eyeball_core.domain.names import checked_user, toolkit_of
 from eyeball_core.services.callers import Caller
 from eyeball_core.services.catalog import Catalog
 from eyeball_core.services.connections import secrets
+from eyeball_core.services.connections.intake import checked_secrets
 from eyeball_core.services.ids import millis, moment, new_id
 from eyeball_core.services.requests import checked_connection
 from eyeball_ports.clock import Clock
 from eyeball_ports.connections import Cipher, ConnectionStore, StoredConnection
+from eyeball_ports.tools import ToolSpec
 
 
 class ConnectionStatus(StrEnum):
@@ -48,7 +50,9 @@ class Registry:
     ) -> None:
         self._store = store
         self._cipher = cipher
-        self._toolkits = sorted({toolkit_of(name) for name in catalog.names})
+        self._toolkits: dict[str, list[ToolSpec]] = {}
+        for spec in catalog.specs():
+            self._toolkits.setdefault(toolkit_of(spec.name), []).append(spec)
         self._clock = clock
         self._in_use = in_use
 
@@ -70,7 +74,7 @@ class Registry:
         if toolkit not in self._toolkits:
             message = f"toolkit must be one of {', '.join(self._toolkits)}."
             raise EyeballError(ErrorCode.NOT_SUPPORTED, message)
-        values = secrets.checked_secrets(credential)
+        values = checked_secrets(credential, toolkit, self._toolkits[toolkit], self._clock.now())
         if not (self._in_use and self._cipher):
             message = (
                 "Set EYEBALL_VAULT_KEY to 32 or more random characters to store connections."

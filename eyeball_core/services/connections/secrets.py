@@ -1,45 +1,17 @@
-"""A credential as people supply it: a flat JSON object, kept encrypted."""
+"""A credential as it is kept: a flat object of text, encrypted."""
 
-import re
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from eyeball_core.domain.errors import ErrorCode, ToolError, invalid
-from eyeball_core.domain.values import NotJson, plain
 from eyeball_core.services.connections.scopes import granted
 from eyeball_core.services.wire import dumps, loads
 from eyeball_ports.connections import Cipher, StoredConnection
 from eyeball_ports.credentials import Credential
 
 Secrets: TypeAlias = dict[str, str]
-MAX_BYTES = 65_536
 _REFRESH_ONLY = ("refreshToken", "clientId", "clientSecret", "scopes", "expiresAt")
-
-
-def checked_secrets(given: object) -> Secrets:
-    try:
-        members = plain(given, lambda v: v.isoformat() if isinstance(v, datetime) else v)
-    except NotJson as error:
-        raise invalid(error.describe("credential")) from None
-    if not isinstance(members, dict) or not members:
-        raise invalid("credential must be an object, such as {accessToken} or {apiKey}.")
-    if len(dumps(members)) > MAX_BYTES:
-        raise invalid(f"credential must be at most {MAX_BYTES:,} bytes.")
-    secrets = {name: _text(name, value) for name, value in members.items()}
-    expiry(secrets)
-    return secrets
-
-
-def _text(name: str, value: Any) -> str:
-    if not re.fullmatch(r"[a-z][A-Za-z0-9]{0,63}", name):
-        raise invalid("credential's members must have camelCase names, such as accessToken.")
-    if name == "scopes" and isinstance(value, list) and all(isinstance(v, str) for v in value):
-        value = " ".join(value)
-    if type(value) not in (str, int):
-        raise invalid(f"credential.{name} must be a string.")
-    # A pasted token often brings a line break with it. A password may really end in a space.
-    return str(value) if name == "password" else str(value).strip()
 
 
 def expiry(secrets: Mapping[str, str]) -> datetime | None:

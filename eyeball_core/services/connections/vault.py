@@ -86,6 +86,8 @@ class Vault:
         if key not in self._refreshes:
             task = self._refreshes[key] = asyncio.create_task(self._refresh(connection, stale))
             task.add_done_callback(lambda _: self._refreshes.pop(key))
+            # If every caller has gone, asyncio would log a failure as never retrieved.
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
         return secrets.credential(await asyncio.shield(self._refreshes[key]))
 
     async def _refresh(self, connection: StoredConnection, stale: str | None) -> Secrets:
@@ -110,23 +112,37 @@ class Vault:
 
     async def _exchange(self, claim: StoredConnection, values: Secrets) -> Secrets | None:
         """The new values once they are saved; None if the connection changed meanwhile."""
-        assert self._cipher  # or it would not have opened
-        released = claim._replace(refreshing_until=0, version=claim.version + 1)
         try:
             try:
                 async with asyncio.timeout(_REFRESH_SECONDS):
-                    values = values | dict(await self._tokens.refresh(claim.toolkit, values))
+                    fresh = values | dict(await self._tokens.refresh(claim.toolkit, values))
             except TimeoutError:
                 message = "The token server did not answer."
                 raise ToolError(ErrorCode.PROVIDER_UNAVAILABLE, message) from None
         except ToolError as error:
-            if error.code is ErrorCode.AUTH_EXPIRED:
-                released = released._replace(status=ConnectionStatus.EXPIRED.value)
-            await self._store.replace(released)
-            raise
-        released = released._replace(sealed=secrets.seal(self._cipher, claim, values))
+            ended = error.code is ErrorCode.AUTH_EXPIRED
+            status = ConnectionStatus.EXPIRED if ended else ConnectionStatus.CONNECTED
+            if await self._store.replace(_released(claim, status)):
+                raise
+            return None
         while True:
             try:
-                return values if await self._store.replace(released) else None
+                return fresh if await self._save(claim, fresh) else None
             except StoreUnavailable:  # This may be the only copy of a rotated token.
                 await asyncio.sleep(0.25)
+
+    async def _save(self, claim: StoredConnection, fresh: Secrets) -> bool:
+        """Also if the claim has lapsed, and another process has since tried the spent token."""
+        assert self._cipher  # or it would not have opened
+        sealed = secrets.seal(self._cipher, claim, fresh)
+        current: StoredConnection | None = claim
+        while current and current.sealed == claim.sealed:
+            saved = _released(current, ConnectionStatus.CONNECTED)._replace(sealed=sealed)
+            if await self._store.replace(saved):
+                return True
+            current = await self._store.get(claim.project, claim.connection_id)
+        return False
+
+
+def _released(claim: StoredConnection, status: ConnectionStatus) -> StoredConnection:
+    return claim._replace(status=status.value, refreshing_until=0, version=claim.version + 1)

@@ -1,0 +1,114 @@
+"""A credential as people supply it. It is put into our names, or refused with the cause."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from eyeball_core.domain.errors import invalid
+from eyeball_core.domain.values import NotJson, plain
+from eyeball_core.services.connections import secrets
+from eyeball_core.services.connections.secrets import Secrets
+from eyeball_core.services.wire import camel, dumps, timestamp
+from eyeball_ports.tools import ToolSpec
+
+MAX_BYTES = 65_536
+_TOKENS = ("accessToken", "refreshToken")
+NEEDS: dict[str, Sequence[Sequence[str]]] = {
+    **dict.fromkeys(("gmail", "google-drive", "microsoft-outlook"), (_TOKENS,)),
+    **dict.fromkeys(("resend", "sendgrid"), (("apiKey",),)),
+    "smtp": (("host",),),
+    "twilio": (("accountSid",), ("authToken",)),
+}
+"""A built-in toolkit needs one member of each group."""
+# As token servers, google-auth and googleapis for Node name them.
+_OAUTH_NAMES = {
+    "token": "accessToken",
+    "scope": "scopes",
+    "expiry": "expiresAt",
+    "expiryDate": "expiresAt",
+}
+_SIGN_IN_ONLY = ("idToken", "idTokenClaims", "userinfo")
+
+
+def checked_secrets(
+    given: object, toolkit: str, tools: Sequence[ToolSpec], now: datetime
+) -> Secrets:
+    members = _members(given)
+    if _TOKENS in NEEDS.get(toolkit, ()) or members.keys() & _TOKENS:
+        _translate_oauth(members, now)
+    values = {name: _text(name, value) for name, value in members.items()}
+    if not values:
+        raise invalid("credential must have a member, such as accessToken or apiKey.")
+    _check_needs(values, toolkit)
+    scopes = secrets.credential(values).scopes
+    if scopes and not any(scopes.issuperset(tool.scopes) for tool in tools):
+        least = " ".join(min(tools, key=lambda tool: len(tool.scopes)).scopes)
+        raise invalid(f"credential.scopes allow no {toolkit} tool: ask the user for {least}.")
+    return values
+
+
+def expiry_in(seconds: object, now: datetime) -> str:
+    """When a token with this `expires_in` ends; blank if that is not known."""
+    usable = re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text := str(seconds))
+    return timestamp(now + timedelta(seconds=float(text))) if usable else ""
+
+
+def _members(given: object) -> dict[str, Any]:
+    """Under camelCase names, and without the blank ones."""
+    try:
+        copy = plain(given, lambda v: v.isoformat() if isinstance(v, datetime) else v)
+    except NotJson as error:
+        raise invalid(error.describe("credential")) from None
+    if not isinstance(copy, dict):
+        raise invalid("credential must be an object, such as {accessToken} or {apiKey}.")
+    if len(dumps(copy)) > MAX_BYTES:
+        raise invalid(f"credential must be at most {MAX_BYTES:,} bytes.")
+    members = {}
+    for spelling, value in copy.items():
+        if not re.fullmatch(r"[a-z][A-Za-z0-9_]{0,63}", spelling):
+            raise invalid("credential's members must have names like accessToken or access_token.")
+        if value is None or (isinstance(value, str) and not value.strip()):
+            continue
+        if (name := camel(spelling)) in members:
+            raise invalid(f"credential.{name} is given twice, in two spellings.")
+        members[name] = value
+    return members
+
+
+def _translate_oauth(members: dict[str, Any], now: datetime) -> None:
+    if isinstance(members.get("installed") or members.get("web"), dict):
+        raise invalid("credential is an OAuth client's file: have the user sign in with it first.")
+    if members.get("type") == "service_account":
+        raise invalid("credential is a service account's key: only a user's grant can be used.")
+    for theirs, ours in _OAUTH_NAMES.items():
+        if theirs in members and ours not in members:
+            members[ours] = members.pop(theirs)
+    for name in _SIGN_IN_ONLY:
+        members.pop(name, None)
+    if expiry := expiry_in(members.pop("expiresIn", None), now):
+        members.setdefault("expiresAt", expiry)
+    epoch: Any = members.get("expiresAt")
+    if type(epoch) in (int, float) and 0 <= epoch < 10**14:
+        seconds = epoch / 1000 if epoch > 10**11 else epoch  # As seconds, that is past year 5000.
+        members["expiresAt"] = timestamp(datetime.fromtimestamp(seconds, UTC))
+
+
+def _text(name: str, value: Any) -> str:
+    if name == "scopes" and isinstance(value, list) and all(isinstance(v, str) for v in value):
+        value = " ".join(value)
+    if type(value) not in (str, int):
+        raise invalid(f"credential.{name} must be a string.")
+    # A pasted token often brings a line break with it. A password may really end in a space.
+    return str(value) if name == "password" else str(value).strip()
+
+
+def _check_needs(values: Secrets, toolkit: str) -> None:
+    for group in NEEDS.get(toolkit, ()):
+        if not values.keys() & group:
+            raise invalid(f"credential needs {' or '.join(group)} for {toolkit}.")
+        for name in values.keys() & group:
+            if not values[name].isprintable() or " " in values[name]:
+                raise invalid(f"credential.{name} holds a space or a line break: copy it again.")
+    if toolkit == "smtp" and ("username" in values) != ("password" in values):
+        raise invalid("credential needs both username and password for smtp, or neither.")
