@@ -2,8 +2,10 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
+from inspect import isawaitable
 from types import TracebackType
 from typing import NamedTuple
 
@@ -12,7 +14,6 @@ from eyeball.clock import SystemClock
 from eyeball.credentials import credentials_from
 from eyeball.credentials.cipher import AesCipher
 from eyeball.credentials.oauth import OAuthTokens
-from eyeball.providers import Toolkits
 from eyeball.storage import open_store
 from eyeball.telemetry import host_telemetry
 from eyeball.webhook_sender import GuardedSender
@@ -24,6 +25,7 @@ from eyeball_core.services.catalog import Catalog
 from eyeball_core.services.engine import Engine, Ports
 from eyeball_core.services.grants import Grants
 from eyeball_core.services.journal import Stream
+from eyeball_core.services.logs import log_exception
 from eyeball_ports.store import Store, StoreMisconfigured, StoreUnavailable
 
 
@@ -31,7 +33,7 @@ class _Assembly(NamedTuple):
     """All that belongs to one event loop."""
 
     engine: Engine
-    closables: tuple[Toolkits, GuardedSender]
+    closers: tuple[Callable[[], Awaitable[None]], ...]
 
 
 class Wiring:
@@ -119,10 +121,12 @@ class Wiring:
                 await assembly.engine.close()
             finally:
                 self._assemblies.pop(loop, None)
-                for each in assembly.closables:
-                    await each.close()
+                for close in assembly.closers:
+                    await close()
 
     def _assemble(self) -> _Assembly:
+        from eyeball.providers import Toolkits  # compiles every built-in schema
+
         options, environ = self._options, self.environ
         sign = self.grants.sign if self.grants else None
         toolkits = Toolkits(environ, options.get("voice_worker"), sign)
@@ -142,18 +146,26 @@ class Wiring:
         # The host's own tool replaces a built-in one of the same name.
         tools = {tool.spec.name: tool for tool in toolkits.tools} | self._tools
         engine = Engine(ports, list(tools.values()), self.settings)
-        engine.journal.on_outcome.append(self._announce)
-        return _Assembly(engine, (toolkits, sender))
+        engine.journal.on_outcome.append(partial(self._announce, engine))
+        return _Assembly(engine, (toolkits.close, sender.close))
 
-    def _announce(self, stream: Stream) -> None:
+    def _announce(self, engine: Engine, stream: Stream) -> None:
         if self.subscribers and stream.created.project == self.caller.project:
             for subscriber in tuple(self.subscribers):
-                subscriber(stream.state)
+                engine.activity.spawn(_tell(subscriber, stream.state))
 
     def _forget_other_processes(self) -> None:
         if self._pid != os.getpid():
             _inherited.append(self._assemblies)
             self._assemblies, self._pid = {}, os.getpid()
+
+
+async def _tell(subscriber: Callable[[Execution], object], execution: Execution) -> None:
+    try:
+        if isawaitable(result := subscriber(execution)):
+            await result
+    except Exception as error:
+        log_exception("A subscriber", error, execution.execution_id)
 
 
 _inherited: list[object] = []

@@ -60,6 +60,8 @@ def plain(value: object, convert: Convert | None = None) -> Json:
 
 def freeze(value: object, convert: Convert | None = None) -> Json:
     """Like `plain`, but immutable."""
+    if type(value) is FrozenDict:
+        return value
     return _copy(value, True, convert, MAX_DEPTH, [MAX_VALUES])
 
 

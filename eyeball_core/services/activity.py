@@ -5,7 +5,7 @@ or hangs up strands nothing: only a recorded outcome stops a run.
 """
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from contextvars import Context
 from typing import Any
 
@@ -28,8 +28,6 @@ class Run:
     """True while it awaits foreign code. Its own writes are never cut short."""
     stopped: bool = False
     """Someone else has recorded its outcome, or is about to."""
-    interrupt: Callable[[], None] | None = None
-    """Ends it as interrupted. Set during the provider call."""
 
     def stop(self) -> None:
         self.stopped = True

@@ -13,39 +13,57 @@ Result = TypeVar("Result")
 
 MAX_ITEMS = 256
 MAX_BYTES = 4 * 2**20
+_CROWD = 16
 
 
 class Batcher(Generic[Item, Result]):
     """Sends whatever is queued, with no timer: a batch grows while the one before is away."""
 
-    def __init__(self, send: Callable[[list[Item]], Awaitable[Sequence[Result]]]) -> None:
+    def __init__(
+        self, send: Callable[[list[Item]], Awaitable[Sequence[Result]]], lanes: int = 1
+    ) -> None:
+        """With more `lanes`, a crowd is split, so that the store and the callers work at once."""
         self._send = send
+        self._lanes = lanes
         self._queue: deque[tuple[Item, int, asyncio.Future[Result]]] = deque()
-        self._task: asyncio.Task[None] | None = None
+        self._senders: set[asyncio.Task[None]] = set()
 
     def submit(self, item: Item, size: int = 0) -> asyncio.Future[Result]:
         """The item is sent even if the caller stops waiting."""
-        loop = asyncio.get_running_loop()
-        future = loop.create_future()
+        future = asyncio.get_running_loop().create_future()
         self._queue.append((item, size, future))
-        if self._task is None or self._task.done():
-            self._task = loop.create_task(self._drain(), context=Context())
+        if not self._senders or len(self._queue) == _CROWD:
+            self._add_sender()
         return future
+
+    def _add_sender(self) -> None:
+        if self._queue and len(self._senders) < self._lanes:
+            sender = asyncio.create_task(self._drain(), context=Context())
+            self._senders.add(sender)
+            sender.add_done_callback(self._retire)
+
+    def _retire(self, sender: asyncio.Task[None]) -> None:
+        if sender in self._senders:  # It was cancelled before it could start.
+            self._senders.remove(sender)
+            self._add_sender()
 
     async def _drain(self) -> None:
         while self._queue:
             items: list[Item] = []
-            futures, room = [], MAX_BYTES
-            while self._queue and room > 0 and len(items) < MAX_ITEMS:
+            futures, room, share = [], MAX_BYTES, len(self._queue)
+            if self._lanes > 1 and share > 2 * _CROWD:
+                share = share // 2
+            while room > 0 and len(items) < min(share, MAX_ITEMS):
                 item, size, future = self._queue.popleft()
                 items.append(item)
                 futures.append(future)
                 room -= size
             await self._settle(items, futures)
+        self._senders.discard(asyncio.current_task())  # type: ignore[arg-type]
 
     async def _settle(self, items: list[Item], futures: list[asyncio.Future[Result]]) -> None:
         try:
-            results = await self._send(items)
+            results = list(zip(futures, await self._send(items), strict=True))
         except StoreUnavailable as error:
             _fail(futures, error)
             # Those behind would only wait to learn the same.
@@ -59,7 +77,7 @@ class Batcher(Generic[Item, Result]):
             for item, future in zip(items, futures, strict=True):  # One bad item fails alone.
                 await self._settle([item], [future])
         else:
-            for future, result in zip(futures, results, strict=True):
+            for future, result in results:
                 if not future.done():
                     future.set_result(result)
 

@@ -76,6 +76,7 @@ class Engine:
             store.connections, ports.cipher, catalog, clock, in_use=credentials is self._vault
         )
         runner = Runner(journal, activity, credentials, self.files, clock, telemetry)
+        self._runner = runner
         self.worker = Worker(catalog, journal, activity, runner, store.leases, settings)
         self.executor = Executor(
             catalog,
@@ -93,6 +94,7 @@ class Engine:
         self.webhooks = Endpoints(store.webhooks, ports.webhook_sender, clock)
         self.courier = Courier(store.webhooks, ports.webhook_sender, journal, activity, clock)
         self._chores: list[asyncio.Task[None]] = []
+        self._drained_by: float | None = None
         self._complained_at = -float("inf")
         journal.on_outcome.append(self._observe)
 
@@ -111,25 +113,30 @@ class Engine:
         self._chores = [
             asyncio.create_task(self._repeat(*chore), context=Context()) for chore in chores
         ]
+        # A loop that ends without `close` cancels these, and must not then wait out an outage.
+        self._chores[0].add_done_callback(lambda _: setattr(self.journal, "patient", False))
 
     @property
     def healthy(self) -> bool:
         return self.executor.accepting and not any(chore.done() for chore in self._chores)
 
     def stop_taking_work(self) -> None:
-        self.worker.claims = False
-        self.courier.stop_at = min(self.courier.stop_at, time.monotonic() + _LAST_WRITES_SECONDS)
+        """Begin to drain. Calls that outlast `drain_ms` from now are interrupted."""
+        if self._drained_by is None:
+            seconds, now = self.settings.drain_ms / 1000, time.monotonic()
+            self._drained_by = now + seconds
+            self.worker.claims = False
+            self.courier.stop_at = now + _LAST_WRITES_SECONDS
+            asyncio.get_running_loop().call_later(seconds, self._runner.interrupt)
 
     async def close(self) -> None:
         """Let running calls end, interrupt those that will not, and leave the rest queued."""
         self.executor.accepting = False
         self.stop_taking_work()
         try:
-            await self.activity.idle(self.settings.drain_ms / 1000)
+            await self.activity.idle((self._drained_by or 0) - time.monotonic())
             self.journal.patient = False
-            for run in list(self.activity.runs.values()):
-                if run.interrupt:
-                    run.interrupt()
+            self._runner.interrupt()
             await self.activity.idle(_LAST_WRITES_SECONDS)
             await self._vault.close()
             with suppress(StoreUnavailable, StoreMisconfigured):

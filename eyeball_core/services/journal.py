@@ -1,7 +1,6 @@
 """Load, decide, append: the only way in which an execution changes."""
 
 import asyncio
-import os
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from eyeball_core.domain.execution import Execution
 from eyeball_core.domain.lifecycle import decide, evolve, fold
 from eyeball_core.services import stored
 from eyeball_core.services.batcher import Batcher, lookups
-from eyeball_core.services.ids import millis
+from eyeball_core.services.ids import millis, token
 from eyeball_core.services.logs import log_exception
 from eyeball_core.services.settings import MAX_OUTPUT_BYTES, QUEUE_PATIENCE_MS
 from eyeball_ports.clock import Clock
@@ -32,7 +31,7 @@ class Stream(NamedTuple):
 
 class Journal:
     def __init__(self, store: ExecutionStore, clock: Clock, lease_ms: int) -> None:
-        self.owner = os.urandom(8).hex()
+        self.owner = token()[:16]
         """This engine's name on leases."""
         self.on_outcome: list[Callable[[Stream], None]] = []
         """Called for each terminal event that this engine records."""
@@ -42,7 +41,7 @@ class Journal:
         self.key_holder = lookups(lambda keys: store.key_holders(keys, millis(clock.now()))).submit
         self.projection = lookups(store.projections).submit
         self._events = lookups(store.events).submit
-        self._writer = Batcher(self._commit)
+        self._writer = Batcher(self._commit, getattr(store, "writers", 1))
         self._store = store
         self._clock = clock
         self._lease_ms = lease_ms
@@ -165,5 +164,5 @@ def _append(
     elif state.completed_at:
         settlement = ("report" if state.started_at else "release") if created.metered else None
         closing = Closing(f"execution.{projection.status}", millis(state.completed_at), settlement)
-    append_id = int.from_bytes(os.urandom(8), signed=True)
+    append_id = int(token()[:15], 16)
     return Append(append_id, tuple(rows), projection, key, lease, closing), size

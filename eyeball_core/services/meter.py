@@ -3,6 +3,7 @@
 import asyncio
 from datetime import datetime, timedelta
 
+from eyeball_core.domain.errors import ErrorCode, EyeballError
 from eyeball_core.domain.events import Created
 from eyeball_core.services.ids import first_id, millis
 from eyeball_core.services.logs import log_exception
@@ -41,9 +42,13 @@ class Meter:
             try:
                 async with asyncio.timeout(self._lease_ms / 1000):
                     await self._usage.reserve(reservation)
-            except BaseException:
+            except Exception as error:
                 self._refund_quota(created.project)
-                raise
+                if isinstance(error, EyeballError):
+                    raise
+                log_exception("Usage.reserve", error, created.execution_id)
+                code, message = ErrorCode.PROVIDER_UNAVAILABLE, "The usage service failed."
+                raise EyeballError(code, message, retry_after=1) from None
         return True
 
     async def release(self, created: Created) -> None:

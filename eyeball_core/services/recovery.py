@@ -29,21 +29,22 @@ class Recovery:
         self._clock = clock
         self._lease_seconds = lease_ms / 1000
         # This process may be starting at the end of an outage that it knows nothing of.
-        self._sweep_from = time.monotonic() + self._lease_seconds / 3
+        self._reached_at = time.monotonic()
+        self._sweep_from = self._reached_at + self._lease_seconds / 3
 
     async def renew(self) -> None:
         if running := list(self._activity.runs):
             await self._store.leases.renew(running, self._journal.owner, self._journal.lease_end())
 
     async def sweep_if_due(self) -> None:
-        try:
-            await self._store.check()
-            if time.monotonic() >= self._sweep_from:
-                await self.sweep()
-        except StoreUnavailable:
-            # Nobody could renew during an outage, so live owners get a lease's time to do so.
-            self._sweep_from = time.monotonic() + self._lease_seconds
-            raise
+        """Nobody could renew during an outage or a stall, so owners get a lease's time to."""
+        await self._store.leases.renew([], self._journal.owner, 0)  # Can anyone write?
+        now, previous = time.monotonic(), self._reached_at
+        self._reached_at = now
+        if now - previous > self._lease_seconds / 2:
+            self._sweep_from = now + self._lease_seconds
+        if now >= self._sweep_from:
+            await self.sweep()
 
     async def sweep(self) -> None:
         """Seizing a lease first means that each lapsed one is dealt with by one process."""

@@ -12,6 +12,7 @@ from eyeball_core.domain.events import Created
 from eyeball_core.domain.names import toolkit_of
 from eyeball_core.domain.values import Json, NotJson, freeze
 from eyeball_core.services.activity import Activity, Run
+from eyeball_core.services.deadlines import Deadlines
 from eyeball_core.services.files import Files
 from eyeball_core.services.journal import Journal, Stream
 from eyeball_core.services.logs import log_exception
@@ -47,6 +48,11 @@ class Runner:
         self._files = files
         self._clock = clock
         self._telemetry = telemetry
+        self._deadlines = Deadlines()
+
+    def interrupt(self) -> None:
+        """End every provider call that is under way, since the engine is closing."""
+        self._deadlines.expire_all()
 
     async def prepare(
         self, created: Created, spec: ToolSpec, connection_id: str | None
@@ -91,9 +97,8 @@ class Runner:
         """Call the provider. Only for whoever has just recorded this stream's Dispatched."""
         if run.stopped:
             return
-        run.interrupt = partial(self._give_up, run, stream, None)
         timeout = tool.spec.timeout
-        timer = asyncio.get_running_loop().call_later(timeout, self._give_up, run, stream, timeout)
+        self._deadlines.set(run.execution_id, timeout, partial(self._give_up, run, stream, timeout))
         try:
             if self._telemetry:
                 with self._telemetry.span(run.execution_id, tool.spec.name, trace) as failed:
@@ -103,8 +108,7 @@ class Runner:
             else:
                 outcome = await self._invoke(run, stream.created, tool, input, context)
         finally:
-            timer.cancel()
-            run.interrupt = None
+            self._deadlines.clear(run.execution_id)
         if not run.stopped:
             await self._record(stream, outcome)
 
@@ -129,12 +133,12 @@ class Runner:
         finally:
             run.abortable = False
 
-    def _give_up(self, run: Run, stream: Stream, timeout: float | None) -> None:
+    def _give_up(self, run: Run, stream: Stream, timeout: float, due: bool) -> None:
         """Ends the execution from outside its task, since a tool can ignore being aborted."""
         if not run.stopped:
             run.stop()
             code, message = ErrorCode.EXECUTION_INTERRUPTED, INTERRUPTED
-            if timeout:
+            if due:
                 code, message = ErrorCode.TIMEOUT, f"The tool did not answer within {timeout:g} s."
             self._activity.spawn(self._record(stream, doubtful(stream.created, code, message)))
 

@@ -4,7 +4,6 @@ A body holds no personal data. That lives in a payload beside it, and the body h
 payload's salted hash, so erasing a payload leaves every hash in the ledger true.
 """
 
-import os
 from collections.abc import Mapping
 from datetime import datetime
 from hashlib import sha256
@@ -25,6 +24,7 @@ from eyeball_core.domain.events import (
 )
 from eyeball_core.domain.execution import Execution, Mode, Source
 from eyeball_core.domain.values import Json, freeze
+from eyeball_core.services.ids import token
 from eyeball_core.services.wire import dumps, from_wire, loads, timestamp, to_wire
 from eyeball_ports.executions import Projection
 
@@ -76,7 +76,7 @@ def encode_event(event: Event, order: Order | None = None) -> tuple[str, str | N
             body["by"] = event.by
     if personal is None:
         return dumps(body).decode(), None
-    personal["salt"] = os.urandom(16).hex()
+    personal["salt"] = token()
     payload = dumps(personal)
     body["payload"] = sha256(payload).hexdigest()
     return dumps(body).decode(), payload.decode()

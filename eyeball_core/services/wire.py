@@ -20,8 +20,8 @@ dumps = msgspec.json.encode
 loads = msgspec.json.decode
 
 _EVENTS = {kind.__name__: kind for kind in get_args(Event)}
-_PRIVATE = {"project", "metered"}
-_RECORD_ONLY = (
+OFF_THE_WIRE = {"project", "metered"}
+RECORD_ONLY = (
     *("userId", "createdAt", "startedAt", "completedAt"),
     *("replayed", "source", "attachments"),
 )
@@ -40,7 +40,7 @@ def from_wire(data: Json, kind: type[T]) -> T:
 def envelope(execution: Execution) -> Json:
     """The part of the record that answers POST /v1/execute."""
     view = to_wire(execution)
-    for name in _RECORD_ONLY:
+    for name in RECORD_ONLY:
         view.pop(name, None)
     return view
 
@@ -66,7 +66,7 @@ def camel(name: str) -> str:
 
 def _overrides(kind: type) -> dict[str, Any]:
     def rule(field: "attrs.Attribute[Any]") -> Any:
-        if field.name in _PRIVATE and kind in _EVENTS.values():
+        if field.name in OFF_THE_WIRE and kind in _EVENTS.values():
             return override(omit=True)
         if field.type in (Json, Mapping[str, Any], Mapping[str, Any] | None):
             return override(

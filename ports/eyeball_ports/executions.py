@@ -80,6 +80,8 @@ class ExecutionFilter:
 
 
 class ExecutionStore(Protocol):
+    """A store that gains from several batches at once says how many, as `writers`."""
+
     async def append(self, batch: Sequence[Append]) -> Sequence[bool]:
         """Commit durably, and say for each append whether it stands.
 

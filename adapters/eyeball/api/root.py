@@ -32,8 +32,12 @@ class AsyncEyeball:
         self.webhooks = AsyncWebhooks(wiring)
         self.audit = AsyncAudit(wiring)
 
-    async def __aenter__(self) -> Self:
+    async def start(self) -> None:
+        """Connect, and begin to take queued work."""
         await self._wiring.open()
+
+    async def __aenter__(self) -> Self:
+        await self.start()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -59,12 +63,18 @@ class Eyeball:
         self.audit = Audit(target.audit, thread)
         atexit.register(self.close)
 
-    def __enter__(self) -> Self:
+    def start(self) -> None:
+        """Connect, and begin to take queued work. After a fork, the child does so for itself."""
         try:
             self._thread.run(self._wiring.open)
         except BaseException:
             self.close()
             raise
+        atexit.unregister(self.close)
+        atexit.register(self.close)
+
+    def __enter__(self) -> Self:
+        self.start()
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -17,6 +17,8 @@ FULL = "The database's disk is full. Nothing that was acknowledged is lost; free
 class Database(Protocol):
     """Takes Postgres' SQL with `:name` parameters. Passing faults are StoreUnavailable."""
 
+    writers: int
+
     async def lookup(self, sql: str, /, **parameters: Any) -> list[Row]:
         """A read of a few rows, straight from an index."""
 

@@ -13,6 +13,10 @@ _SELECT = f"SELECT {_PROJECTION} FROM eyeball.executions AS x"
 class SqlExecutions:
     _db: Database
 
+    @property
+    def writers(self) -> int:
+        return self._db.writers
+
     async def append(self, batch: Sequence[Append]) -> Sequence[bool]:
         return await self._db.append(batch)
 

@@ -26,7 +26,7 @@ class SqlLeases:
     _db: Database
 
     async def waiting_projects(self, tools: Collection[str]) -> Sequence[str]:
-        return [row[0] for row in await self._db.read(_WAITING_PROJECTS, tools=list(tools))]
+        return [row[0] for row in await self._db.lookup(_WAITING_PROJECTS, tools=list(tools))]
 
     async def claim(
         self, project: str, tools: Collection[str], owner: str, until: int, limit: int
@@ -39,7 +39,7 @@ class SqlLeases:
 
     async def seize(self, now: int, owner: str, until: int, limit: int) -> Sequence[str]:
         expired = "expires_at <= :now LIMIT :limit"
-        if not await self._db.read(
+        if not await self._db.lookup(
             f"SELECT 1 FROM eyeball.leases WHERE {expired}", now=now, limit=1
         ):
             return []

@@ -13,7 +13,7 @@ class SqlOutbox:
     _db: Database
 
     async def claim(self, now: int, until: int, limit: int) -> Sequence[Settlement]:
-        if not await self._db.read(_DUE, now=now, limit=1):
+        if not await self._db.lookup(_DUE, now=now, limit=1):
             return []
         sql = f"""WITH chosen AS MATERIALIZED ({_DUE} FOR UPDATE SKIP LOCKED)
             UPDATE eyeball.outbox SET claimed_until = :until

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import socket
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -14,6 +15,7 @@ import msgspec.json
 import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import ExecStatus
 
 from eyeball.storage.database import FULL, Row, Statement, check_format, script
 from eyeball_ports.executions import Append
@@ -23,11 +25,19 @@ T = TypeVar("T")
 Connection = psycopg.AsyncConnection[Row]
 
 MAX_CONNECTIONS = 8
-_PROMPT_SECONDS = 10
+_PROMPT_SECONDS = 5
+_BYTES_PER_SECOND = 2**20
+_CONNECT_SECONDS = 3
+_HUSH_SECONDS = 1
 _SLOW_SECONDS = 120
 _MIGRATION_LOCK = int.from_bytes(b"eyeball")
-_DEFAULTS = {"connect_timeout": 3, "application_name": "eyeball", "tcp_user_timeout": 5000}
+_DEFAULTS = {
+    "connect_timeout": _CONNECT_SECONDS,
+    "application_name": "eyeball",
+    "tcp_user_timeout": 5000,
+}
 
+_APPEND = b"SELECT eyeball.append($1)"
 _EXTEND_LEDGER = """
     WITH given AS (
         SELECT (r ->> 0)::bigint AS position, decode(r ->> 1, 'base64'), r ->> 2, (r ->> 3)::integer
@@ -49,6 +59,8 @@ _inherited: list[object] = []
 class Postgres:
     """Pools by hand: psycopg_pool makes callers queue while it backs off from a dead server."""
 
+    writers = 2
+
     def __init__(self, url: str, create: bool) -> None:
         try:
             self._options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
@@ -56,6 +68,7 @@ class Postgres:
             raise StoreMisconfigured("The Postgres URL is malformed.") from None
         self._create = create
         self._migrated = False
+        self._silent_until = 0.0
         self._idle: list[Connection] = []
         self._permits: WeakKeyDictionary[object, asyncio.Semaphore] = WeakKeyDictionary()
         _instances.add(self)
@@ -67,7 +80,8 @@ class Postgres:
         return await self._read(sql, parameters, _SLOW_SECONDS)
 
     async def write(self, sql: str, /, **parameters: Any) -> list[Row]:
-        return await self._use(lambda db: _fetch(db, sql, parameters), _PROMPT_SECONDS)
+        size = sum(len(value) for value in parameters.values() if isinstance(value, bytes | str))
+        return await self._use(lambda db: _fetch(db, sql, parameters), _patience(size))
 
     async def transact(self, statements: Sequence[Statement]) -> list[list[Row]]:
         async def send(db: Connection) -> list[list[Row]]:
@@ -78,8 +92,11 @@ class Postgres:
         return await self._use(send, _SLOW_SECONDS)
 
     async def append(self, batch: Sequence[Append]) -> Sequence[bool]:
-        sql = "SELECT eyeball.append(CAST(:batch AS jsonb))"
-        [(refused,)] = await self.write(sql, batch=msgspec.json.encode(batch).decode())
+        encoded = msgspec.json.encode(batch)
+        answer = await self._use(
+            lambda db: _one_value(db, _APPEND, encoded), _patience(len(encoded))
+        )
+        refused = msgspec.json.decode(b"[%s]" % answer[1:-1])  # an array is written {1,2}
         return [append.append_id not in refused for append in batch]
 
     async def extend_ledger(self, rows: Sequence[Row], unsealed_ids: Sequence[int]) -> bool:
@@ -122,8 +139,11 @@ class Postgres:
         async with self._permits[loop]:
             db = self._idle.pop() if self._idle else await self._connect()
             # Cancelling would have psycopg wait on the very server that is not answering.
-            watchdog = loop.call_later(seconds, _cut, db)
+            watchdog = loop.call_later(seconds, self._cut, db)
             try:
+                if not self._migrated:
+                    await self._migrate(db)
+                    self._migrated = True
                 result = await _despite_deadlocks(action, db)
             except BaseException as error:
                 lost = db.broken
@@ -139,21 +159,27 @@ class Postgres:
             return result
 
     async def _connect(self) -> Connection:
+        """Once the server has gone silent, one caller at a time waits to see if it still is."""
+        if self._silent_until > time.monotonic():
+            raise StoreUnavailable("The database is not answering.")
+        if self._silent_until:
+            self._silent_until = time.monotonic() + _CONNECT_SECONDS
         options: dict[str, Any] = self._options | {"client_encoding": "utf8"}
         try:
             db = await Connection.connect(autocommit=True, prepare_threshold=None, **options)
         except psycopg.Error as error:
+            silent = isinstance(error, errors.ConnectionTimeout)
+            self._silent_until = time.monotonic() + _HUSH_SECONDS if silent else 0
             if not self._migrated and (mistake := _mistake(error)):
                 raise StoreMisconfigured(f"Check the Postgres URL: {mistake}.") from None
             raise StoreUnavailable("The database cannot be reached.") from None
-        try:
-            if not self._migrated:
-                await self._migrate(db)
-                self._migrated = True
-        except BaseException as error:
-            await db.close()
-            raise _translated(error) from None
+        self._silent_until = 0
         return db
+
+    def _cut(self, db: Connection) -> None:
+        self._silent_until = time.monotonic() + _HUSH_SECONDS / 2
+        with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(db.fileno())) as peer:
+            peer.shutdown(socket.SHUT_RDWR)
 
     async def _migrate(self, db: Connection) -> None:
         if db.info.parameter_status("server_encoding") not in ("UTF8", "SQL_ASCII"):
@@ -191,6 +217,34 @@ async def _fetch(db: Connection, sql: str, parameters: dict[str, Any] | None = N
     return await _rows(await db.execute(_native(sql), parameters or {}, binary=True))
 
 
+async def _one_value(db: Connection, sql: bytes, parameter: bytes) -> bytes:
+    """Straight through libpq: a cursor and its waiting cost more than a lone append does."""
+    loop, libpq, results = asyncio.get_running_loop(), db.pgconn, []
+    libpq.send_query_params(sql, [parameter])
+    while libpq.flush():
+        await _ready(loop.add_writer, loop.remove_writer, libpq.socket)
+    while True:
+        while libpq.is_busy():
+            await _ready(loop.add_reader, loop.remove_reader, libpq.socket)
+            libpq.consume_input()
+        if (result := libpq.get_result()) is None:
+            break
+        results.append(result)
+    for result in results:  # A failed commit follows the row that it would have made true.
+        if result.status != ExecStatus.TUPLES_OK:
+            raise errors.error_from_result(result)
+    return results[0].get_value(0, 0) or b""
+
+
+async def _ready(watch: Callable[..., object], unwatch: Callable[[int], object], fd: int) -> None:
+    ready = asyncio.get_running_loop().create_future()
+    watch(fd, lambda: ready.done() or ready.set_result(None))
+    try:
+        await ready
+    finally:
+        unwatch(fd)
+
+
 async def _rows(cursor: psycopg.AsyncCursor[Row]) -> list[Row]:
     return [] if cursor.rownumber is None else await cursor.fetchall()
 
@@ -200,9 +254,8 @@ def _native(sql: str) -> bytes:
     return re.sub(r"(?<!:):([a-z_]+)", r"%(\1)s", sql).encode()
 
 
-def _cut(db: Connection) -> None:
-    with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(db.fileno())) as peer:
-        peer.shutdown(socket.SHUT_RDWR)
+def _patience(size: int) -> float:
+    return _PROMPT_SECONDS + size / _BYTES_PER_SECOND
 
 
 def _translated(error: BaseException) -> BaseException:

@@ -67,6 +67,8 @@ class _Handle:
 
 
 class Sqlite:
+    writers = 1
+
     def __init__(self, path: str | None, create: bool) -> None:
         self._path = Path(path).expanduser().absolute() if path else None
         self._create = create
