@@ -1,0 +1,67 @@
+"""Forgives two slips that models make: null for a field left out, and JSON inside a string.
+
+Only what the schema refuses is touched, so a valid input is never changed, and text that merely
+looks like JSON stays text.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from jsonschema_rs import Draft202012Validator, ValidationError
+
+from eyeball.web.routing import parse_json
+from eyeball_core.domain.errors import EyeballError
+from eyeball_core.services.requests import checked_input
+
+Path = tuple[str | int, ...]
+
+_ROUNDS = 5
+"""What a string held may have slips of its own."""
+_ABSENT = object()
+
+
+class Mender:
+    def __init__(self, schema: Mapping[str, Any]) -> None:
+        self._validator = Draft202012Validator(dict(schema), validate_formats=True, offline=True)
+
+    def mended(self, arguments: object) -> dict[str, Any]:
+        """The input that a model meant. Raises EyeballError unless it gave a JSON object."""
+        if isinstance(arguments, str):
+            arguments = parse_json(arguments, "The arguments text") if arguments.strip() else None
+        input = checked_input({} if arguments is None else arguments)
+        for _ in range(_ROUNDS):
+            repairs, _ = _repairs(self._validator.iter_errors(input))
+            if not repairs:
+                break
+            for (*steps, last), value in repairs.items():
+                parent: Any = input
+                for step in steps:
+                    parent = parent[step]
+                if value is _ABSENT:
+                    del parent[last]
+                else:
+                    parent[last] = value
+            input = checked_input(input)
+        return input
+
+
+def _repairs(errors: Iterable[ValidationError]) -> tuple[dict[Path, object], int]:
+    """The value to put at each path, and how many errors that leaves."""
+    repairs: dict[Path, object] = {}
+    left = 0
+    for error in errors:
+        path, value = tuple(error.instance_path), error.instance
+        if value is None and path and isinstance(path[-1], str):
+            repairs[path] = _ABSENT
+        elif branches := getattr(error.kind, "context", None):
+            nearest, unmended = min(map(_repairs, branches), key=lambda b: (b[1], len(b[0])))
+            repairs |= nearest
+            left += unmended
+        elif error.kind.name == "type" and isinstance(value, str) and path:
+            try:
+                repairs[path] = parse_json(value, "A field")
+            except EyeballError:
+                left += 1
+        else:
+            left += 1
+    return repairs, left

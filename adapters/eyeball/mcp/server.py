@@ -1,0 +1,130 @@
+"""Serves tools to one MCP client, on behalf of one user."""
+
+import asyncio
+import os
+from collections.abc import Coroutine
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any, NamedTuple, TextIO, TypeVar
+
+import anyio
+import anyio.lowlevel
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from eyeball.agents.offer import NOT_OFFERED, Offer, Result
+from eyeball.agents.schemas import public_schema
+from eyeball.api.executions import AsyncExecutions
+from eyeball_core.domain.errors import Conflict, EyeballError
+from eyeball_core.domain.names import restricted
+from eyeball_core.domain.values import plain
+from eyeball_core.services.logs import log
+from eyeball_ports.tools import ToolSpec
+
+T = TypeVar("T")
+Request = ServerRequestContext[Any]
+
+IDEMPOTENCY_KEY = "eyeball/idempotencyKey"
+EXECUTION_ID = "eyeball/executionId"
+
+
+class _Call(NamedTuple):
+    tool: str
+    key: str
+    task: asyncio.Task[Result]
+
+
+class ToolServer:
+    def __init__(self, offer: Offer, executions: AsyncExecutions, user_id: str) -> None:
+        self._offer = offer
+        self._executions = executions
+        self._user_id = user_id
+        self._calls: dict[str, _Call] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    async def serve(self, stdout: TextIO) -> None:
+        """Until the client closes standard input. That cancels none of its calls."""
+        server = Server(
+            "eyeball",
+            version=version("eyeball-core"),
+            on_list_tools=self._list,
+            on_call_tool=self._call,
+        )
+        server.add_notification_handler(
+            "notifications/cancelled", types.CancelledNotificationParams, self._cancelled
+        )
+        async with stdio_server(stdout=anyio.wrap_file(stdout)) as (read, write):
+            await server.run(read, write, server.create_initialization_options())
+        await asyncio.gather(*self._tasks - {call.task for call in self._calls.values()})
+
+    async def _list(self, _: Request, __: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_listed(spec) for spec in self._offer.specs])
+
+    async def _call(
+        self, request: Request, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if (spec := self._offer.find(params.name)) is None:
+            raise MCPError(types.INVALID_PARAMS, NOT_OFFERED.message)
+        key: Any = (request.meta or {}).get(IDEMPOTENCY_KEY)
+        if key is None:
+            key = os.urandom(16).hex()  # A cancellation finds the execution by it.
+        # So a request is either cancelled before it starts, or in `_calls` when the notice comes.
+        await anyio.lowlevel.checkpoint_if_cancelled()
+        task = self._start(self._offer.call(spec, params.arguments, self._user_id, key))
+        request_id = str(request.request_id)
+        self._calls[request_id] = _Call(spec.name, key, task)
+        task.add_done_callback(lambda _: self._calls.pop(request_id, None))
+        return _answer(await asyncio.shield(task))
+
+    async def _cancelled(self, _: Request, params: types.CancelledNotificationParams) -> None:
+        if call := self._calls.get(str(params.request_id)):
+            self._start(self._cancel(call))
+
+    async def _cancel(self, call: _Call) -> None:
+        try:
+            while not call.task.done():  # Its first commit may still be on its way.
+                if execution := await self._executions.find(
+                    call.tool, user_id=self._user_id, idempotency_key=call.key
+                ):
+                    with suppress(Conflict):  # It has just ended by itself.
+                        await self._executions.cancel(execution.execution_id)
+                    return
+                await asyncio.wait([call.task], timeout=0.01)
+        except EyeballError as error:
+            log.warning("Could not cancel a call of %s: %s", call.tool, error)
+
+    def _start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+
+def _listed(spec: ToolSpec) -> types.Tool:
+    output = spec.output_schema
+    return types.Tool(
+        name=restricted(spec.name),
+        title=spec.name,
+        description=spec.description or None,
+        input_schema=public_schema(spec),
+        output_schema=plain(output) if output and output.get("type") == "object" else None,
+        annotations=types.ToolAnnotations(
+            read_only_hint=spec.read_only,
+            destructive_hint=not spec.read_only,
+            idempotent_hint=spec.read_only,
+        ),
+    )
+
+
+def _answer(result: Result) -> types.CallToolResult:
+    answer = types.CallToolResult(
+        content=[types.TextContent(text=result.text)],
+        is_error=result.failed,
+        _meta={EXECUTION_ID: result.execution_id} if result.execution_id else None,
+    )
+    if not result.failed:  # Clients would hold an error against the output schema.
+        output = plain(result.value)
+        # Before 2026-07-28, the protocol allows only an object here.
+        answer.structured_content = output if isinstance(output, dict) else {"result": output}
+    return answer
