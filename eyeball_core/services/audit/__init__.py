@@ -1,1 +1,1 @@
-"""Proving, replaying, exporting and erasing what the log holds."""
+"""Reading the log back: the feed, verification, exports, rebuilding and erasure."""

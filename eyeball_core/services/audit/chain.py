@@ -1,0 +1,131 @@
+"""Follows the hash chain, and works out what was done where it breaks."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from eyeball_core.services.audit.results import Checkpoint, Finding, Problem, Verification
+from eyeball_core.services.stored import link
+from eyeball_ports.audit import Entry
+from eyeball_ports.ledger import GENESIS
+
+MAX_FINDINGS = 500
+
+
+class _Break(NamedTuple):
+    position: int
+    digest: bytes
+    stream: str
+    version: int
+    body: str
+    previous: bytes
+
+
+def finding(
+    problem: Problem, message: str, stream: object, version: object, position: int | None = None
+) -> Finding:
+    """A tampered id is shown escaped and short, since it will reach a terminal."""
+    plain = isinstance(stream, str) and stream.isprintable() and len(stream) <= 200
+    name = str(stream) if plain else ascii(stream)[:80]
+    return Finding(problem, message, name, version if type(version) is int else None, position)
+
+
+class Chain:
+    """After a break it carries on from the stored digest, so that one edit is one finding."""
+
+    def __init__(self, *checkpoints: Checkpoint | None) -> None:
+        self.position, self._digest = GENESIS
+        self.count = 0
+        self.findings: list[Finding] = []
+        self.gaps = False
+        self._computed = self._digest
+        self._breaks: list[_Break] = []
+        self._awaited = {each for each in checkpoints if each} - {self.head}
+
+    @property
+    def head(self) -> Checkpoint:
+        return Checkpoint(self.position, self._digest[:32].ljust(32, b"\0").hex())
+
+    @property
+    def overwhelmed(self) -> bool:
+        return len(self.findings) + len(self._breaks) >= MAX_FINDINGS
+
+    def follow(self, entries: Iterable[Entry]) -> None:
+        marks = {each.position for each in self._awaited}
+        for position, digest, stream, version, body in entries:
+            self.count += 1
+            computed = link(self._digest, stream, version, body) if type(body) is str else None
+            if computed == digest and position == self.position + 1:
+                self.position, self._digest = position, digest
+            else:
+                self._stumble((position, digest, stream, version, body), computed)
+            if position in marks:
+                self._awaited.discard(self.head)
+
+    def conclude(
+        self, others: Iterable[Finding], executions: int, erased: int, complete: bool
+    ) -> Verification:
+        """`others` are kept only for streams that the chain has nothing against, one for each."""
+        findings = [*self.findings, *self._explain_breaks()]
+        named = {each.stream for each in findings} - {None}
+        for each in others:
+            if each.stream not in named:
+                findings.append(each)
+                named.update([each.stream] if each.stream else [])
+        findings.sort(key=lambda each: each.position or 2**63)
+        for missed in sorted(self._awaited, key=lambda each: each.position):
+            if missed.position <= self.position:
+                message = "the log is not the one that the checkpoint was taken of: it was rewritten, or restored and then written to"
+            elif complete:
+                message = f"the log ends at position {self.position}: its tail was cut, or this is an older copy"
+            else:
+                continue
+            findings.insert(0, Finding(Problem.CHECKPOINT, message, position=missed.position))
+        complete = complete and len(findings) < MAX_FINDINGS
+        listed = tuple(findings[:MAX_FINDINGS])
+        return Verification(listed, self.head, self.count, executions, erased, complete)
+
+    def _stumble(self, entry: Entry, computed: bytes | None) -> None:
+        position, digest, stream, version, body = entry
+        digest = digest if isinstance(digest, bytes) else b""
+        where = stream, version, position
+        if position <= self.position:
+            self.findings.append(finding(Problem.REORDERED, "the position is out of order", *where))
+            return
+        if gap := position - self.position - 1:
+            self.gaps = True
+            message = f"{gap:,} {'entry is' if gap == 1 else 'entries are'} missing from the ledger"
+            self.findings.append(Finding(Problem.REMOVED, message, position=self.position + 1))
+        if body is None:
+            self.findings.append(finding(Problem.REMOVED, "the event is gone", *where))
+        elif computed is None:
+            self.findings.append(finding(Problem.EDITED, "the event is not text", *where))
+        # If only the last digest was changed, this entry follows from what that should have been.
+        elif not gap and link(self._computed, stream, version, body) != digest:
+            self._breaks.append(_Break(position, digest, stream, version, body, self._digest))
+        self.position, self._digest, self._computed = position, digest, computed or digest
+
+    def _explain_breaks(self) -> Iterator[Finding]:
+        breaks = self._breaks[:MAX_FINDINGS]
+        # An entry that follows from some other digest is intact, and that shows where it belongs.
+        unplaced, own = list(breaks), {each.digest for each in breaks}
+        anchors = [(each.position, each.previous) for each in breaks if each.previous not in own]
+        while anchors:
+            place, previous = anchors.pop()
+            for each in [each for each in unplaced if link(previous, *each[2:5]) == each.digest]:
+                unplaced.remove(each)
+                anchors.append((place + 1, each.digest))
+                if place != each.position:
+                    message = f"the event belongs at position {place}"
+                    yield finding(Problem.REORDERED, message, *each[2:4], each.position)
+        for each in unplaced:
+            swapped = any(
+                link(each.previous, *name, other.body) == each.digest
+                for other in unplaced
+                for name in (each[2:4], other[2:4])
+            )
+            problem, message = (
+                (Problem.REORDERED, "the event has changed places with another")
+                if swapped
+                else (Problem.EDITED, "the event does not match its digest in the ledger")
+            )
+            yield finding(problem, message, *each[2:4], each.position)

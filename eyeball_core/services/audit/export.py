@@ -1,0 +1,122 @@
+"""The log as JSON Lines: a header, then each event's body, exactly as it was hashed."""
+
+from collections.abc import AsyncIterator, Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+
+from eyeball_core.domain.errors import invalid
+from eyeball_core.domain.events import ReplayObserved
+from eyeball_core.domain.execution import Execution
+from eyeball_core.domain.lifecycle import IllegalTransition, evolve
+from eyeball_core.services.audit import feed, receipts
+from eyeball_core.services.audit.chain import MAX_FINDINGS, Chain
+from eyeball_core.services.audit.results import Checkpoint, Finding, Progress, Verification
+from eyeball_core.services.audit.streams import unfoldable
+from eyeball_core.services.stored import decode_event
+from eyeball_core.services.wire import dumps, loads
+from eyeball_ports.audit import Entry
+from eyeball_ports.store import Store
+
+T = TypeVar("T")
+
+
+class _Header(msgspec.Struct, omit_defaults=True):
+    export: Literal[1]
+    position: int
+    digest: str
+    project: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+class _Line(msgspec.Struct, forbid_unknown_fields=True):
+    position: Annotated[int, msgspec.Meta(ge=1, le=2**63 - 1)]
+    stream: str
+    version: int
+    event: msgspec.Raw
+    digest: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+
+
+async def export(
+    store: Store,
+    project: str | None,
+    since: datetime | None,
+    until: datetime | None,
+    progress: Progress | None,
+) -> AsyncIterator[list[str]]:
+    feed.check_time(since, "since")
+    feed.check_time(until, "until")
+    head = await feed.checkpoint(store)
+    times = [each and each.astimezone(UTC) for each in (since, until)]
+    yield [f"{dumps(_Header(1, head.position, head.digest, project, *times)).decode()}\n"]
+    async for entries in feed.pages(store.audit.entries, 0, head.position, progress):
+        lines = []
+        for position, digest, stream, version, body in (
+            await feed.in_project(store, project, entries) if project else entries
+        ):
+            try:
+                at = datetime.fromisoformat(loads(body or "")["at"])
+                if (not since or since <= at) and (not until or at < until):
+                    line = _Line(position, stream, version, msgspec.Raw(body or ""), digest.hex())
+                    lines.append(f"{dumps(line).decode()}\n")
+            except feed.UNREADABLE:
+                raise feed.damaged(f"at position {position}") from None
+        yield lines
+
+
+def verify_export(
+    lines: Iterable[str | bytes], checkpoint: Checkpoint | None = None
+) -> Verification:
+    """Checks a full export's chain and lifecycles, with no database.
+
+    Raises EyeballError for anything that is not such an export, naming the line.
+    """
+    numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    header = _parse(*next(numbered, (1, "")), _Header, "an export's header")
+    if header.project:
+        raise invalid("Only a full export can be verified; this one is of a project or a time.")
+    chain = Chain(checkpoint, Checkpoint(header.position, header.digest))
+    findings: list[Finding] = []
+    opened: dict[str, Execution] = {}
+    executions = erased = 0
+    for entry in _entries(numbered):
+        if chain.overwhelmed or len(findings) >= MAX_FINDINGS:
+            return chain.conclude(findings, executions, erased, False)
+        chain.follow([entry])
+        position, _, stream, version, body = entry
+        if receipts.is_receipt(stream):
+            erased += len(receipts.named_in(body))
+            continue
+        executions += version == 1
+        try:
+            _advance(opened, stream, version, body or "")
+        except feed.UNREADABLE as error:
+            findings.append(unfoldable(error, stream, version, position))
+    return chain.conclude(findings, executions, erased, True)
+
+
+def _advance(opened: dict[str, Execution], stream: str, version: int, body: str) -> None:
+    """Finished streams are forgotten, to bound memory. All that can follow one is a replay."""
+    event, state = decode_event(stream, body, None), opened.pop(stream, None)
+    if state is None and version > 1:
+        if not isinstance(event, ReplayObserved):
+            raise IllegalTransition(f"{type(event).__name__} on no open execution")
+    elif not (state := evolve(state, event)).terminal:
+        opened[stream] = state
+
+
+def _entries(numbered: Iterable[tuple[int, str | bytes]]) -> Iterator[Entry]:
+    for number, text in numbered:
+        line = _parse(number, text, _Line, "an exported event")
+        body = bytes(line.event).decode(errors="replace")
+        yield line.position, bytes.fromhex(line.digest), line.stream, line.version, body
+
+
+def _parse(number: int, line: str | bytes, kind: type[T], what: str) -> T:
+    try:
+        data = line if isinstance(line, str) else line.decode()
+        return msgspec.json.decode(data.removeprefix("\ufeff"), type=kind)
+    except (ValueError, RecursionError):
+        raise invalid(f"Line {number} is not {what}. Was the file cut or changed?") from None

@@ -1,0 +1,47 @@
+"""Folds every stream again, and writes the projections that differ. Nothing else is touched."""
+
+from collections.abc import Collection
+
+from eyeball_core.services.audit import receipts, streams
+from eyeball_core.services.audit.feed import checkpoint, pages
+from eyeball_core.services.audit.results import Finding, Progress, Rebuild
+from eyeball_ports.audit import AuditStore
+from eyeball_ports.store import Store, StoreUnavailable
+
+_TRIES = 50
+
+
+async def rebuild(store: Store, progress: Progress | None = None) -> Rebuild:
+    executions = repaired = damaged = 0
+    end = (await checkpoint(store)).position
+    async for entries in pages(store.audit.entries, 0, end, progress):
+        opened = {each[2] for each in entries if each[3] == 1 and not receipts.is_receipt(each[2])}
+        written, sound = await _repair(store.audit, opened)
+        executions += len(opened)
+        repaired += len(written)
+        damaged += len(opened - sound)
+    return Rebuild(executions, repaired, await store.audit.drop_orphans(), damaged)
+
+
+async def _repair(store: AuditStore, todo: Collection[str]) -> tuple[set[str], set[str]]:
+    """Which were written, and which could be folded."""
+    written, sound = set[str](), set[str]()
+    for _ in range(_TRIES):
+        again = []
+        async for snapshots in store.snapshots(todo):
+            wrong = []
+            for snapshot in snapshots:
+                if not isinstance(folded := streams.replay(snapshot), Finding):
+                    sound.add(snapshot.stream)
+                    if folded != snapshot.projection:
+                        wrong.append(folded)
+            written.update(stored := await store.repair(wrong) if wrong else ())
+            # An append that was under way found no row to update, so open ones get another look.
+            again += [
+                each.execution_id
+                for each in wrong
+                if each.execution_id not in stored or each.status in ("pending", "running")
+            ]
+        if not (todo := again):
+            return written, sound
+    raise StoreUnavailable("Another transaction is keeping an execution locked. Try again.")

@@ -1,0 +1,61 @@
+"""An erasure's receipt: a stream of one event, which names the streams erased and no person."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import msgspec
+
+from eyeball_core.services.callers import Caller
+from eyeball_core.services.ids import millis, new_id
+from eyeball_core.services.stored import SCHEMA_VERSION
+from eyeball_core.services.wire import dumps, timestamp
+from eyeball_ports.audit import AuditStore
+from eyeball_ports.executions import StoredEvent
+
+PREFIX = "era_"
+_PAST_THE_LAST = "erb"
+
+
+class _Receipt(msgspec.Struct):
+    streams: list[str]
+
+
+def receipt(caller: Caller, reason: str, streams: Sequence[str], now: datetime) -> StoredEvent:
+    body = {
+        "type": "Erased",
+        "v": SCHEMA_VERSION,
+        "at": timestamp(now),
+        "project": caller.project,
+        "reason": reason,
+        "by": caller.kind,
+        "streams": streams,
+    }
+    return StoredEvent(new_id("era", millis(now)), 1, dumps(body).decode(), None)
+
+
+def is_receipt(stream: object) -> bool:
+    return isinstance(stream, str) and stream.startswith(PREFIX)
+
+
+def named_in(body: str | None) -> list[str]:
+    """A damaged receipt vouches for nothing."""
+    try:
+        return [
+            name
+            for name in msgspec.json.decode(body or "", type=_Receipt).streams
+            if name.isprintable()
+        ]
+    except (ValueError, TypeError, RecursionError):
+        return []
+
+
+async def without_receipt(store: AuditStore, erased: set[str]) -> set[str]:
+    """A receipt commits with its erasure, so it is there for whatever was seen erased before."""
+    after, left = PREFIX, set(erased)
+    while left and (page := await store.bodies(after, _PAST_THE_LAST, 100)):
+        for _, body in page:
+            left.difference_update(named_in(body))
+        if page[-1][0] <= after:  # An id that is not text can be read back as an earlier one.
+            break
+        after = page[-1][0]
+    return left
