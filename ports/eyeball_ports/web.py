@@ -16,6 +16,8 @@ class Request:
     """Under lower-case names."""
     body: bytes | bytearray | None = field(default=b"", repr=False)
     """None if it is longer than `body_limit` allows, and so was left unread."""
+    prefix: str = ""
+    """What the API is mounted under, which only its OpenAPI document needs to know."""
 
 
 @define

@@ -67,9 +67,10 @@ class HttpApi:
                 "The API needs a key: set EYEBALL_API_KEYS, or pass keys=, as key:project."
             )
 
-    def body_limit(self, request: Request) -> int:
+    def body_limit(self, request: Request, caller: Caller | None = None) -> int:
         try:
-            self._authenticate(request)
+            if caller is None:
+                self._authenticate(request)
         except EyeballError:
             return 0
         return self._limits.get(request.path, SMALL_BODY)
@@ -132,7 +133,7 @@ class HttpApi:
             case "GET", "/openapi.json":
                 from eyeball.web.openapi import document
 
-                return 200, document()
+                return 200, document(request.prefix)
         raise _no_route()
 
     async def _readiness(self) -> tuple[int, Json]:

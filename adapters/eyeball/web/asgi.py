@@ -47,11 +47,11 @@ def _head(scope: Message) -> Request:
     for raw_name, raw_value in scope["headers"]:
         name, value = raw_name.decode("latin-1"), raw_value.decode("utf-8", "surrogateescape")
         headers[name] = f"{headers[name]}, {value}" if name in headers else value.strip(" \t")
-    path, prefix = scope["path"], scope.get("root_path")
+    path, prefix = scope["path"], scope.get("root_path", "")
     if prefix and path.startswith(f"{prefix}/"):
         path = path[len(prefix) :]
     query = scope.get("query_string", b"").decode("utf-8", "surrogateescape")
-    return Request(scope["method"], path, query, headers)
+    return Request(scope["method"], path, query, headers, b"", prefix)
 
 
 async def _read_body(api: HttpApi, request: Request, receive: Receive) -> bool:

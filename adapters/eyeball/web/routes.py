@@ -4,10 +4,13 @@ from base64 import b64encode
 from binascii import a2b_base64
 
 from eyeball.web.routing import ROUTES, Exchange, Schema, route
+from eyeball.web.schemas import Envelope
 from eyeball_core.domain.errors import invalid, not_found
+from eyeball_core.domain.events import Event
 from eyeball_core.domain.execution import Execution, Mode, Status
+from eyeball_core.domain.names import MAX_IDEMPOTENCY_KEY
 from eyeball_core.domain.values import Json
-from eyeball_core.services.connections.registry import Connection
+from eyeball_core.services.connections.registry import Connection, ConnectionStatus
 from eyeball_core.services.executions import ExecutionPage, ExecutionQuery
 from eyeball_core.services.files import FilePage, StagedFile
 from eyeball_core.services.paging import MAX_LIMIT
@@ -15,12 +18,15 @@ from eyeball_core.services.requests import ExecuteRequest
 from eyeball_core.services.webhooks.endpoints import EVERY_TOPIC, TOPICS
 from eyeball_core.services.webhooks.records import DeliveryPage, Webhook, WebhookPage, WebhookSecret
 from eyeball_core.services.wire import envelope, event_to_wire, to_wire
+from eyeball_ports.tools import ToolSpec
 
 __all__ = ["ROUTES"]
 
 USER_HEADER = "x-eyeball-user-id"
 _TEXT = {"type": "string", "minLength": 1}
 _TIME = {"type": "string", "format": "date-time"}
+_OWNER = {"X-Eyeball-User-Id": _TEXT | {"description": "The user who owns the file."}}
+_BRIEF = {"connectionId": str, "status": ConnectionStatus}
 _ENDPOINT = {
     "url": {"type": "string", "format": "uri"},
     "events": {
@@ -41,6 +47,15 @@ def _paged(default: int) -> dict[str, Schema]:
 @route(
     "POST",
     "/v1/execute",
+    answer=Envelope,
+    other_statuses=(202,),
+    headers={
+        "Idempotency-Key": {
+            **_TEXT,
+            "maxLength": MAX_IDEMPOTENCY_KEY,
+            "description": "Required unless the tool is read-only.",
+        }
+    },
     body={
         "tool": _TEXT,
         "userId": _TEXT,
@@ -114,13 +129,13 @@ async def cancel_execution(x: Exchange) -> Json:
     return to_wire(await x.engine.executions.cancel(x.caller, x.id))
 
 
-@route("GET", "/v1/executions/{id}/events")
+@route("GET", "/v1/executions/{id}/events", answer={"events": list[Event]})
 async def list_events(x: Exchange) -> Json:
     """Get an execution's events, oldest first."""
     return {"events": list(map(event_to_wire, await x.engine.executions.history(x.caller, x.id)))}
 
 
-@route("GET", "/v1/tools")
+@route("GET", "/v1/tools", answer={"tools": list[ToolSpec]})
 async def list_tools(x: Exchange) -> Json:
     """List the catalog, with each tool's schemas."""
     x.caller.check_not_a_grant()
@@ -132,6 +147,7 @@ async def list_tools(x: Exchange) -> Json:
     "/v1/files",
     status=201,
     answer=StagedFile,
+    headers=_OWNER,
     body={
         "name": _TEXT,
         "content": {"type": "string", "contentEncoding": "base64"},
@@ -152,7 +168,7 @@ async def list_files(x: Exchange) -> Json:
     return to_wire(await x.engine.files.list(x.caller, **x.query))
 
 
-@route("GET", "/v1/files/{id}", answer=StagedFile)
+@route("GET", "/v1/files/{id}", answer=StagedFile, headers=_OWNER)
 async def get_file(x: Exchange) -> Json:
     """Get a file's metadata. No route gives its bytes."""
     return to_wire(await x.engine.files.get(x.caller, x.id, x.request.headers.get(USER_HEADER)))
@@ -162,6 +178,7 @@ async def get_file(x: Exchange) -> Json:
     "POST",
     "/v1/connections",
     status=201,
+    answer={**_BRIEF, "redirectUrl": str | None},
     body={"userId": _TEXT, "toolkit": _TEXT, "credential": {"type": "object"}},
     required=("userId", "toolkit", "credential"),
 )
@@ -171,14 +188,14 @@ async def add_connection(x: Exchange) -> Json:
     return _brief(await x.engine.connections.add(x.caller, *details)) | {"redirectUrl": None}
 
 
-@route("GET", "/v1/connections", query={"userId": _TEXT})
+@route("GET", "/v1/connections", answer={"connections": list[Connection]}, query={"userId": _TEXT})
 async def list_connections(x: Exchange) -> Json:
     """List connections, newest first."""
     found = await x.engine.connections.list(x.caller, x.query["userId"])
     return {"connections": list(map(to_wire, found))}
 
 
-@route("DELETE", "/v1/connections/{id}")
+@route("DELETE", "/v1/connections/{id}", answer=_BRIEF)
 async def revoke_connection(x: Exchange) -> Json:
     """Revoke a connection and destroy its credential."""
     return _brief(await x.engine.connections.revoke(x.caller, x.id))

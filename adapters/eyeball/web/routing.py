@@ -43,7 +43,10 @@ class Route:
     handler: Handler
     status: int = 200
     answer: Any = None
-    """The type whose wire form it answers with, or else a JSON Schema."""
+    """The type whose wire form it answers with, or a dict of an object's members' types."""
+    other_statuses: Sequence[int] = ()
+    """Those that have the same answer."""
+    headers: Mapping[str, Schema] = field(factory=dict)
     body: Mapping[str, Schema] | None = None
     required: Sequence[str] = ()
     query: Mapping[str, Schema] = field(factory=dict)
