@@ -1,12 +1,13 @@
 """Staged files flowing into tools."""
 
 import pytest
-from wirekit import checks
-from wirekit.client import Client
-from wirekit.payloads import STRANGER, USER, USER_HEADER, mail, mail_with, request
-from wirekit.provider import FakeProvider
-from wirekit.server import Project
-from wirekit.support import Json, unique
+
+from conformance.wirekit import checks
+from conformance.wirekit.client import Client
+from conformance.wirekit.payloads import STRANGER, USER, USER_HEADER, mail, mail_with, request
+from conformance.wirekit.provider import FakeProvider
+from conformance.wirekit.server import Project
+from conformance.wirekit.support import Json, unique
 
 CONTENT = bytes(range(256)) * 40
 PDF = {"name": "receipt.pdf", "mimeType": "application/pdf"}
@@ -23,7 +24,6 @@ MESSAGE = {"to": ["buyer@example.com"], "subject": "Receipt", "body": "Attached.
             {"messageId": "msg_123", "body": "Attached."},
             "send",
             id="reply",
-            marks=pytest.mark.reference_fails,
         ),
     ],
 )
@@ -36,7 +36,6 @@ def test_staged_bytes_reach_gmail_intact(
     assert provider.only(kind).attachments == [("receipt.pdf", "application/pdf", CONTENT)]
 
 
-@pytest.mark.reference_fails
 def test_upload_answer_can_be_attached_as_it_is(api: Client, provider: FakeProvider) -> None:
     staged = api.post("/v1/files", {**PDF, "content": "JVBERg=="}).expect(201)
     checks.envelope(api.execute(mail({"attachments": [staged]})), "succeeded")

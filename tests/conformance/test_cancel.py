@@ -4,12 +4,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from wirekit import checks
-from wirekit.client import Client
-from wirekit.payloads import STRANGER, mail, phone_call
-from wirekit.provider import FakeProvider
-from wirekit.server import Project
-from wirekit.support import QUIET, Json, unique
+
+from conformance.wirekit import checks
+from conformance.wirekit.client import Client
+from conformance.wirekit.payloads import STRANGER, mail, phone_call
+from conformance.wirekit.provider import FakeProvider
+from conformance.wirekit.server import Project
+from conformance.wirekit.support import QUIET, Json, unique
 
 MAX_BACKLOG = 200
 
@@ -33,7 +34,7 @@ def queued(api: Client, provider: FakeProvider) -> tuple[str, Json, str]:
             if time.monotonic() > deadline:
                 return execution_id, body, key
             time.sleep(0.01)
-    pytest.skip(f"the server runs more than {MAX_BACKLOG} executions at once")
+    pytest.fail(f"the server runs more than {MAX_BACKLOG} executions at once")
 
 
 def test_cancel_before_dispatch_never_reaches_the_provider(

@@ -3,17 +3,17 @@
 import base64
 import time
 
-from wirekit import checks
-from wirekit.client import Client
-from wirekit.payloads import (
+from conformance.wirekit import checks
+from conformance.wirekit.client import Client
+from conformance.wirekit.payloads import (
     USER,
     mail,
     phone_call,
     read_mail,
 )
-from wirekit.provider import FakeProvider
-from wirekit.provider_api import STORED_BODY, STORED_HEADERS
-from wirekit.server import (
+from conformance.wirekit.provider import FakeProvider
+from conformance.wirekit.provider_api import STORED_BODY, STORED_HEADERS
+from conformance.wirekit.server import (
     GMAIL_TOKEN,
     TWILIO_SID,
     TWILIO_TOKEN,

@@ -1,12 +1,13 @@
 """Failures after allocation: HTTP 200 and a failed record."""
 
 import pytest
-from wirekit import checks
-from wirekit.client import Client
-from wirekit.payloads import STRANGER, mail, phone_call
-from wirekit.provider import FakeProvider
-from wirekit.server import Project
-from wirekit.support import unique
+
+from conformance.wirekit import checks
+from conformance.wirekit.client import Client
+from conformance.wirekit.payloads import STRANGER, mail, phone_call
+from conformance.wirekit.provider import FakeProvider
+from conformance.wirekit.server import Project
+from conformance.wirekit.support import unique
 
 
 @pytest.mark.parametrize(
@@ -29,7 +30,6 @@ def test_provider_error_is_recorded_and_the_send_is_not_retried(
     assert len(provider.calls) == 1
 
 
-@pytest.mark.reference_fails
 def test_input_that_the_provider_echoes_stays_private(api: Client, provider: FakeProvider) -> None:
     provider.fail(400, "Invalid To header: guest@example.com")
     answer = checks.failure(api.execute(mail()), "invalid_input")

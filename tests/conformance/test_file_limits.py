@@ -3,12 +3,13 @@
 import time
 
 import pytest
-from wirekit import checks
-from wirekit.client import Client
-from wirekit.payloads import mail_with
-from wirekit.provider import FakeProvider
-from wirekit.server import Project
-from wirekit.support import Json, unique
+
+from conformance.wirekit import checks
+from conformance.wirekit.client import Client
+from conformance.wirekit.payloads import mail_with
+from conformance.wirekit.provider import FakeProvider
+from conformance.wirekit.server import Project
+from conformance.wirekit.support import Json, unique
 
 pytestmark = pytest.mark.settings(EYEBALL_FILE_MAX_BYTES="1000", EYEBALL_FILE_TTL_MS="2000")
 

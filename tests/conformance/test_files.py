@@ -2,12 +2,11 @@
 
 import time
 
-import pytest
-from wirekit import checks
-from wirekit.client import Client
-from wirekit.payloads import USER
-from wirekit.server import Project
-from wirekit.support import Json, unique
+from conformance.wirekit import checks
+from conformance.wirekit.client import Client
+from conformance.wirekit.payloads import USER
+from conformance.wirekit.server import Project
+from conformance.wirekit.support import Json, unique
 
 DEFAULT_MAX_BYTES = 25 * 1024 * 1024
 
@@ -48,7 +47,6 @@ def test_bad_metadata_is_refused_and_not_stored(project: Project) -> None:
     assert project.api.get("/v1/files").expect(200) == {"files": []}
 
 
-@pytest.mark.reference_fails
 def test_default_size_limit_is_25_mib(project: Project) -> None:
     content = bytes(DEFAULT_MAX_BYTES)
     assert project.api.upload(content).expect(201)["size"] == DEFAULT_MAX_BYTES

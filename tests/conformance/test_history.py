@@ -3,21 +3,21 @@
 import base64
 import json
 
-from wirekit import checks
-from wirekit.client import Client
-from wirekit.payloads import (
+from conformance.wirekit import checks
+from conformance.wirekit.client import Client
+from conformance.wirekit.payloads import (
     STRANGER,
     USER,
     mail,
     read_mail,
 )
-from wirekit.provider import FakeProvider
-from wirekit.server import (
+from conformance.wirekit.provider import FakeProvider
+from conformance.wirekit.server import (
     GMAIL_TOKEN,
     Project,
     Server,
 )
-from wirekit.support import unique
+from conformance.wirekit.support import unique
 
 
 def test_missing_malformed_and_foreign_ids_are_not_found(api: Client, project: Project) -> None:

@@ -3,12 +3,12 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from wirekit import checks
-from wirekit.client import Client
-from wirekit.payloads import STRANGER, mail, phone_call
-from wirekit.provider import FakeProvider
-from wirekit.server import Project
-from wirekit.support import QUIET, unique
+from conformance.wirekit import checks
+from conformance.wirekit.client import Client
+from conformance.wirekit.payloads import STRANGER, mail, phone_call
+from conformance.wirekit.provider import FakeProvider
+from conformance.wirekit.server import Project
+from conformance.wirekit.support import QUIET, unique
 
 
 def test_replay_returns_the_first_answer_without_sending(

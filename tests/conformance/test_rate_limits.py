@@ -3,9 +3,10 @@
 import time
 
 import pytest
-from wirekit import checks
-from wirekit.payloads import mail
-from wirekit.server import Project, Server
+
+from conformance.wirekit import checks
+from conformance.wirekit.payloads import mail
+from conformance.wirekit.server import Project, Server
 
 pytestmark = pytest.mark.settings(
     EYEBALL_RATE_LIMIT_EXECUTE_PER_MINUTE="1", EYEBALL_RATE_LIMIT_EXECUTE_BURST="2"

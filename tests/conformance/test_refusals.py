@@ -3,12 +3,13 @@
 from typing import Any
 
 import pytest
-from wirekit import checks
-from wirekit.client import Client
-from wirekit.payloads import mail, phone_call
-from wirekit.provider import FakeProvider
-from wirekit.server import Project
-from wirekit.support import Json
+
+from conformance.wirekit import checks
+from conformance.wirekit.client import Client
+from conformance.wirekit.payloads import mail, phone_call
+from conformance.wirekit.provider import FakeProvider
+from conformance.wirekit.server import Project
+from conformance.wirekit.support import Json
 
 
 def without(name: str) -> Json:

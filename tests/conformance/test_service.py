@@ -1,9 +1,9 @@
 """Liveness, readiness and authentication."""
 
-from wirekit import checks
-from wirekit.client import Client
-from wirekit.payloads import STRANGER, USER, USER_HEADER, mail
-from wirekit.server import Project, Server
+from conformance.wirekit import checks
+from conformance.wirekit.client import Client
+from conformance.wirekit.payloads import STRANGER, USER, USER_HEADER, mail
+from conformance.wirekit.server import Project, Server
 
 ROUTES = [
     ("POST", "/v1/execute"),

@@ -1,13 +1,11 @@
 """The `source` field appears only on a verified voice-session child."""
 
-import pytest
-from wirekit import checks
-from wirekit.client import Client
-from wirekit.payloads import mail, voice_child_id, voice_headers, voice_session
-from wirekit.server import Project
+from conformance.wirekit import checks
+from conformance.wirekit.client import Client
+from conformance.wirekit.payloads import mail, voice_child_id, voice_headers, voice_session
+from conformance.wirekit.server import Project
 
 
-@pytest.mark.reference_fails
 def test_pinned_key_cannot_invent_a_session(project: Project) -> None:
     session = voice_session()
     forger = project.pinned.with_headers(voice_headers(session, voice_child_id(session)))

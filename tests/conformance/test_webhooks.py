@@ -2,12 +2,12 @@
 
 import time
 
-from wirekit import checks
-from wirekit.client import Client
-from wirekit.payloads import mail
-from wirekit.provider import FakeProvider
-from wirekit.server import Project
-from wirekit.support import QUIET, Json
+from conformance.wirekit import checks
+from conformance.wirekit.client import Client
+from conformance.wirekit.payloads import mail
+from conformance.wirekit.provider import FakeProvider
+from conformance.wirekit.server import Project
+from conformance.wirekit.support import QUIET, Json
 
 ENDPOINT = {
     "url": "https://hooks.example.invalid/eyeball",

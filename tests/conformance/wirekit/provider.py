@@ -5,8 +5,8 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from wirekit.provider_api import Call, healthy_answer
-from wirekit.support import LOOPBACK, Json, eventually, free_port
+from conformance.wirekit.provider_api import Call, healthy_answer
+from conformance.wirekit.support import LOOPBACK, Json, eventually
 
 Answer = tuple[int, Json, dict[str, str]]
 
@@ -15,7 +15,7 @@ class FakeProvider(ThreadingHTTPServer):
     request_queue_size = 256
 
     def __init__(self) -> None:
-        super().__init__((LOOPBACK, free_port()), _Handler)
+        super().__init__((LOOPBACK, 0), _Handler)
         self.url = f"http://{LOOPBACK}:{self.server_port}"
         self.calls: list[Call] = []
         """Every request since the last reset, except profile look-ups."""

@@ -11,14 +11,15 @@ from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
 
-from wirekit.client import Client
-from wirekit.payloads import USER
-from wirekit.support import LOOPBACK, free_port, unique
+from conformance.wirekit.client import Client
+from conformance.wirekit.payloads import USER
+from conformance.wirekit.support import LOOPBACK, unique
+from support.waiting import free_port
 
-DURABLE = os.environ.get("EYEBALL_DATABASE_URL", "memory://") != "memory://"
 GMAIL_TOKEN = "fake-gmail-access-token"
 TWILIO_SID = "AC" + "0" * 32
 TWILIO_TOKEN = "fake-twilio-auth-token"
+TOOLKITS = ("GMAIL", "GOOGLE_DRIVE", "MICROSOFT_OUTLOOK", "RESEND", "SENDGRID", "TWILIO")
 SPARE_PROJECTS = 200
 STARTUP_SECONDS = 60
 
@@ -60,22 +61,39 @@ def _inherited() -> dict[str, str]:
     return {
         name: value
         for name, value in os.environ.items()
-        if name == "EYEBALL_DATABASE_URL"
-        or not (name.startswith("EYEBALL_") or name.lower().endswith("_proxy"))
+        if not (name.startswith("EYEBALL_") or name.lower().endswith("_proxy"))
     }
+
+
+def _command(program: str, port: int) -> list[str]:
+    if program == "serve":
+        return ["eyeball", "serve"]
+    # One worker, since rate limits are counted in the process.
+    return [
+        *("gunicorn", "--preload", "--threads=64", "--no-control-socket"),
+        f"--bind={LOOPBACK}:{port}",
+        f"--pythonpath={Path(__file__).parents[1]}",
+        "wsgi_server:application",
+    ]
 
 
 class Server:
     """One configuration. Project IDs are random, so a database can be reused."""
 
-    def __init__(self, provider_url: str, settings: dict[str, str]) -> None:
+    def __init__(
+        self, program: str, database: str, provider_url: str, settings: dict[str, str]
+    ) -> None:
         self.port = free_port()
+        self.durable = database != "memory://"
+        self._command = _command(program, self.port)
         self.url = f"http://{LOOPBACK}:{self.port}"
         self.settings = settings
         self.main = Project(unique("proj"), self.port)
         self._spare = [Project(unique("proj"), self.port) for _ in range(SPARE_PROJECTS)]
         self._env = {
             **_inherited(),
+            "HOST": LOOPBACK,
+            "EYEBALL_DATABASE_URL": database,
             "PORT": str(self.port),
             "EYEBALL_API_KEYS": ",".join(p.keyring for p in [self.main, *self._spare]),
             "EYEBALL_RATE_LIMIT_REQUESTS_PER_MINUTE": "1000000",
@@ -91,9 +109,7 @@ class Server:
             "EYEBALL_CRED_TWILIO_ACCOUNT_SID": TWILIO_SID,
             "EYEBALL_CRED_TWILIO_AUTH_TOKEN": TWILIO_TOKEN,
             "EYEBALL_CRED_RESEND_API_KEY": "fake-resend-key",
-            "EYEBALL_GMAIL_BASE_URL": provider_url,
-            "EYEBALL_TWILIO_BASE_URL": provider_url,
-            "EYEBALL_RESEND_BASE_URL": provider_url,
+            **{f"EYEBALL_{toolkit}_BASE_URL": provider_url for toolkit in TOOLKITS},
             **settings,
         }
         self._process: subprocess.Popen[bytes] | None = None
@@ -107,7 +123,6 @@ class Server:
         return self._process is not None and self._process.poll() is None
 
     def start(self) -> None:
-        command = shlex.split(os.environ.get("EYEBALL_SERVE", "eyeball serve"))
         self._scratch = tempfile.TemporaryDirectory(prefix="eyeball-conformance-")
         cwd, self._log = (
             Path(self._scratch.name, "cwd"),
@@ -116,7 +131,7 @@ class Server:
         cwd.mkdir()
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                command,
+                self._command,
                 cwd=cwd,
                 env=self._env,
                 stdin=subprocess.DEVNULL,
@@ -132,7 +147,7 @@ class Server:
             time.sleep(0.05)
         output = self.log_tail()
         self.stop(signal.SIGKILL)
-        raise StartupError(f"{shlex.join(command)} did not become ready:\n{output}")
+        raise StartupError(f"{shlex.join(self._command)} did not become ready:\n{output}")
 
     def log_tail(self) -> str:
         return self._log.read_text(errors="replace")[-4000:]

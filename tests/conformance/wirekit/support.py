@@ -1,8 +1,5 @@
-"""Ports, polling and unique names."""
+"""Polling and unique names."""
 
-import os
-import random
-import socket
 import time
 import uuid
 from collections.abc import Callable
@@ -29,19 +26,3 @@ def eventually(probe: Callable[[], T | None], what: str, patience: float = PATIE
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.02)
     return value
-
-
-def free_port() -> int:
-    """An unused loopback port, inside EYEBALL_TEST_PORTS ("low-high") if set."""
-    low, _, high = os.environ.get("EYEBALL_TEST_PORTS", "0-0").partition("-")
-    candidates = list(range(int(low), int(high) + 1))
-    random.shuffle(candidates)
-    for candidate in candidates:
-        with socket.socket() as sock:
-            sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            try:
-                sock.bind((LOOPBACK, candidate))
-            except OSError:
-                continue
-            return int(sock.getsockname()[1])
-    raise RuntimeError("no free port in EYEBALL_TEST_PORTS")
