@@ -1,5 +1,33 @@
-"""For your own tests."""
+"""For your own tests: stand-ins for the providers, and the checks that Eyeball runs on itself."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from eyeball.testing.clock import ManualClock
+from eyeball.testing.invariants import InvariantViolation, check_invariants
 from eyeball.testing.sandbox import Sandbox
 
-__all__ = ["Sandbox"]
+if TYPE_CHECKING:
+    from eyeball.testing.contract import FileStoreContract as FileStoreContract
+    from eyeball.testing.contract import StoreContract as StoreContract
+    from eyeball.testing.simulation import Fault as Fault
+    from eyeball.testing.simulation import LifecycleMachine as LifecycleMachine
+    from eyeball.testing.simulation import check_lifecycle as check_lifecycle
+
+__all__ = ["InvariantViolation", "ManualClock", "Sandbox", "check_invariants"]
+
+# These need pytest or Hypothesis, so they are loaded on use.
+_HOMES = {
+    "FileStoreContract": "contract",
+    "StoreContract": "contract",
+    "Fault": "simulation",
+    "LifecycleMachine": "simulation",
+    "check_lifecycle": "simulation",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,305 @@
+"""The state machine: each rule is one thing that can happen next, with the faults that it meets."""
+
+import logging
+import sys
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from contextlib import suppress
+from typing import Any, Literal, TypeVar, get_args
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from eyeball.storage import open_store
+from eyeball.testing.invariants import require
+from eyeball.testing.simulation.judge import Ask, Judge, Wish
+from eyeball.testing.simulation.outside import (
+    READ,
+    SECRET,
+    SEND,
+    SIGNED,
+    STRANGER,
+    TIMEOUT_SECONDS,
+    USER,
+    Outcome,
+    ProviderCall,
+)
+from eyeball.testing.simulation.process import Process
+from eyeball.testing.simulation.world import LEASE_MS, PROJECT, Fault, World
+from eyeball_core.domain.errors import ErrorCode
+from eyeball_core.services.callers import Caller
+from eyeball_core.services.engine import Engine
+from eyeball_core.services.logs import log
+from eyeball_core.services.requests import ExecuteRequest
+from eyeball_ports.store import Store, StoreUnavailable
+
+T = TypeVar("T")
+Faults = Sequence[Fault]
+
+_CALLER = Caller(PROJECT)
+_DAY_MS = 24 * 3_600_000
+_CHORES: dict[str, Callable[[Engine], Awaitable[None]]] = {
+    "sweep": lambda engine: engine.recovery.sweep(),
+    "work": lambda engine: engine.worker.poll(),
+    "watch": lambda engine: engine.activity.poll(),
+    "renew": lambda engine: engine.recovery.renew(),
+    "settle": lambda engine: engine.meter.settle_outbox(),
+    "tidy": lambda engine: engine.tidy(),
+}
+
+# Repeats make a choice likelier: most requests should collide, and most faults be races.
+_engines = st.integers(0, 1)
+_picks = st.sampled_from((-1, -1, -1, 0, -2, 1, -3))
+_fault = st.sampled_from((*[Fault.NONE] * 6, *[Fault.DELAY, Fault.DELAY_ANSWER] * 2, *Fault))
+_faults = st.one_of(st.just(()), st.lists(_fault, min_size=1, max_size=4))
+_spans = st.sampled_from(
+    (1, 500, 2000, *[LEASE_MS] * 3, LEASE_MS - 1, TIMEOUT_SECONDS * 1000, _DAY_MS - 1, _DAY_MS)
+)
+
+
+class LifecycleMachine(RuleBasedStateMachine):
+    """Two engines on one store. Most tests need only `check_lifecycle`.
+
+    The rules are plain methods, so the steps that Hypothesis prints for a failure can be pasted
+    into a test. `engine` is 0 or 1, `pick` indexes the candidates, oldest first, and `faults`
+    befall the first requests that the step causes.
+    """
+
+    def __init__(self, new_store: Callable[[], Store] = lambda: open_store("memory://")) -> None:
+        super().__init__()
+        self._new_store = new_store
+        self._chores: list[Any] = []
+        self._outer_error = sys.exception()
+        self._sound = False
+
+    @initialize(metered=st.booleans(), concurrency=st.integers(0, 2))
+    def boot(self, metered: bool = True, concurrency: int = 1) -> None:
+        """Engine 0 runs that many async executions at once, and engine 1 runs one."""
+        self._world = World(self._new_store(), metered, (concurrency, 1))
+        self._judge = Judge(self._world)
+        self._sound = True
+        log.addFilter(self._hear)
+
+    @rule(
+        engine=_engines,
+        mode=st.sampled_from(("sync", "async")),
+        key=st.sampled_from((None, None, "a", "a", "b")),
+        tool=st.sampled_from((SEND, SEND, SEND, SIGNED, READ)),
+        user=st.sampled_from((USER, USER, USER, STRANGER)),
+        faults=_faults,
+    )
+    def execute(
+        self,
+        engine: int = 0,
+        mode: str = "sync",
+        key: str | None = None,
+        tool: str = SEND,
+        user: str = USER,
+        faults: Faults = (),
+    ) -> None:
+        name = f"key-{key}" if key else f"request-{len(self._judge.wishes)}"
+        self._execute(engine, Wish(tool, user, mode, {"for": SECRET + name}), faults)
+
+    @precondition(lambda self: self._keyed())
+    @rule(engine=_engines, pick=_picks, altered=st.sampled_from((0, 0, 0, 1)), faults=_faults)
+    def repeat(
+        self, engine: int = 0, pick: int = -1, altered: int = 0, faults: Faults = ()
+    ) -> None:
+        """Use a key again: a replay, or with an altered input a conflict."""
+        wish = _chosen(self._keyed(), pick)
+        input = wish.input | {"altered": SECRET} if altered else wish.input
+        self._execute(engine, Wish(wish.tool, wish.user_id, wish.mode, input), faults)
+
+    @precondition(lambda self: self._judge.histories)
+    @rule(engine=_engines, pick=_picks, faults=_faults)
+    def cancel(self, engine: int = 0, pick: int = -1, faults: Faults = ()) -> None:
+        process, name = self._world.processes[engine], _chosen(list(self._judge.histories), pick)
+        self._ask(process, "cancel", name, process.engine.executions.cancel(_CALLER, name), faults)
+
+    @precondition(lambda self: self._judge.histories)
+    @rule(engine=_engines, pick=_picks, faults=_faults)
+    def wait(self, engine: int = 0, pick: int = -1, faults: Faults = ()) -> None:
+        process, name = self._world.processes[engine], _chosen(list(self._judge.histories), pick)
+        waiting = process.engine.executions.wait(_CALLER, name, None)
+        self._ask(process, "wait", name, waiting, faults)
+
+    @precondition(lambda self: self._judge.asks)
+    @rule(pick=_picks)
+    def hang_up(self, pick: int = -1) -> None:
+        _chosen(self._judge.asks, pick).task.cancel()
+        self._run()
+
+    @precondition(lambda self: self._in_flight())
+    @rule(pick=_picks, outcome=st.sampled_from(get_args(Outcome)), faults=_faults)
+    def answer(self, pick: int = -1, outcome: Outcome = "output", faults: Faults = ()) -> None:
+        """The provider answers, perhaps long after the execution has ended."""
+        call = _chosen(self._in_flight(), pick)
+        call.outcome = outcome
+        call.reply.set_result(None)
+        self._run(faults)
+        history = self._judge.histories[call.execution_id]
+        require(history.record.terminal or call.process.troubled, "A result is recorded.", history)
+
+    @rule(engine=_engines, name=st.sampled_from(("sweep", "work", *_CHORES)), faults=_faults)
+    def chore(self, engine: int = 0, name: str = "sweep", faults: Faults = ()) -> None:
+        process = self._world.processes[engine]
+        self._chores.append(process.start(_tolerantly(_CHORES[name], process.engine)))
+        self._run(faults)
+
+    @rule(milliseconds=_spans, faults=_faults)
+    def advance(self, milliseconds: int, faults: Faults = ()) -> None:
+        """The first seconds pass in small steps, so that retries take their course."""
+        plan = iter(faults)
+        for step in (500, 500, 500, 500, milliseconds):
+            if step := min(step, milliseconds):
+                milliseconds -= step
+                self._world.advance(step)
+                self._run(plan)
+
+    @rule(engine=_engines, faults=_faults)
+    def take_over(self, engine: int = 0, faults: Faults = ()) -> None:
+        """Every lease lapses unrenewed, and one engine picks up the pieces."""
+        self.advance(LEASE_MS)
+        self.chore(engine, "sweep", faults)
+        self.chore(engine, "work")
+
+    @precondition(lambda self: self._world.held)
+    @rule(pick=_picks, faults=_faults)
+    def resume(self, pick: int = 0, faults: Faults = ()) -> None:
+        """Something that was delayed goes on, or an outage ends."""
+        held = self._world.held
+        held.pop(pick % len(held))()
+        self._run(faults)
+
+    @precondition(lambda self: self._judge.histories)
+    @rule(engine=_engines, gracefully=st.booleans(), faults=_faults)
+    def restart(self, engine: int = 0, gracefully: bool = False, faults: Faults = ()) -> None:
+        process = self._world.processes[engine]
+        process.troubled = True
+        if gracefully:
+            process.closing = process.closing or process.start(process.engine.close())
+        else:
+            self._world.crash(process)
+        self._run(faults)
+
+    @precondition(lambda self: self._in_flight())
+    @rule()
+    def calm(self) -> None:
+        """The faults end, and the chores run on time for longer than a lease."""
+        while self._world.held:
+            self.resume()
+        self.advance(2000)  # for the pauses between retries
+        histories = self._judge.histories
+        safe = [c for c in self._in_flight() if c.execution_id not in self._judge.seized]
+        for _ in range(3):
+            self._everywhere("renew")
+            self.advance(LEASE_MS // 2)
+            self._everywhere("sweep")
+        self._everywhere("watch")
+        for call in self._in_flight():
+            history = histories[call.execution_id]
+            error = history.record.error
+            if call in safe and not call.process.closing:
+                kept = not error or error.code != ErrorCode.EXECUTION_INTERRUPTED
+                require(kept, "A live owner that renews keeps its execution.", history)
+            stopped = call.aborted or not history.record.terminal
+            require(stopped, "A call is aborted when its execution ends.", history)
+
+    def teardown(self) -> None:
+        """Unless a step has failed, let everything end, and check that it does."""
+        try:
+            if self._sound and sys.exception() is self._outer_error:
+                self.calm()
+                for _ in range(len(self._judge.wishes) + 4):
+                    while self._in_flight():
+                        self.answer()
+                    self.advance(LEASE_MS * 4)
+                    self._everywhere("sweep", "work", "watch", "settle")
+                    if self._at_rest():
+                        break
+                self._judge.check_end()
+        finally:
+            self._sound = False
+            if hasattr(self, "_world"):
+                self._world.close()
+            log.removeFilter(self._hear)
+
+    def _execute(self, engine: int, wish: Wish, faults: Faults) -> None:
+        process = self._world.processes[engine]
+        key = wish.input["for"] if "key" in wish.input["for"] else None
+        request = ExecuteRequest(wish.tool, wish.input, wish.user_id, key, wish.mode)
+        self._judge.wishes.append(wish)
+        executing = process.engine.executor.execute(_CALLER, request)
+        self._ask(process, "execute", wish, executing, faults)
+
+    def _ask(
+        self,
+        process: Process,
+        verb: Literal["execute", "cancel", "wait"],
+        about: Wish | str,
+        call: Coroutine[Any, Any, Any],
+        faults: Faults,
+    ) -> None:
+        now = self._world.clock.now()
+        self._judge.asks.append(Ask(verb, about, process, now, process.start(call)))
+        self._run(faults)
+
+    def _run(self, faults: Iterable[Fault] = ()) -> None:
+        self._sound = False
+        self._world.run(faults)
+        for task in [task for task in self._chores if task.done()]:
+            self._chores.remove(task)
+            if not task.cancelled():
+                task.result()
+        self._judge.check()
+        self._sound = True
+
+    def _hear(self, record: logging.LogRecord) -> bool:
+        """Keeps the log quiet, and keeps it for the judge: an engine logs what it swallows."""
+        self._judge.logged.append(record.getMessage())
+        return False
+
+    def _everywhere(self, *chores: str) -> None:
+        for name in chores:
+            self.chore(0, name)
+            self.chore(1, name)
+
+    def _at_rest(self) -> bool:
+        histories, books = self._judge.histories, self._world.books
+        ended = all(history.record.terminal for history in histories.values())
+        settled = not books or histories.keys() <= books.settled.keys()
+        return ended and settled and not self._judge.asks
+
+    def _keyed(self) -> list[Wish]:
+        return [wish for wish in self._judge.wishes if "key" in wish.input["for"]]
+
+    def _in_flight(self) -> list[ProviderCall]:
+        return [call for call in self._world.calls if call.waiting]
+
+
+def check_lifecycle(
+    new_store: Callable[[], Store], *, examples: int = 100, steps: int = 30, **options: Any
+) -> None:
+    """Run the state machine. Raises InvariantViolation, with the shortest steps that cause it.
+
+    `new_store` gives an empty store for each example, which is closed afterwards. Other options
+    go to `hypothesis.settings`.
+    """
+    defaults = {"deadline": None, "suppress_health_check": list(HealthCheck)}
+    chosen = settings(max_examples=examples, stateful_step_count=steps, **defaults | options)
+    run_state_machine_as_test(lambda: LifecycleMachine(new_store), settings=chosen)  # type: ignore[no-untyped-call]
+
+
+def _chosen(candidates: Sequence[T], pick: int) -> T:
+    return candidates[pick % len(candidates)]
+
+
+async def _tolerantly(chore: Callable[[Engine], Awaitable[None]], engine: Engine) -> None:
+    with suppress(StoreUnavailable):
+        await chore(engine)

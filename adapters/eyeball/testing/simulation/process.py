@@ -1,0 +1,101 @@
+"""A simulated process. It does no I/O and reads no real time, so the same steps repeat exactly."""
+
+import asyncio
+import selectors
+from collections import deque
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
+from typing import Any
+
+from attrs import define
+
+from eyeball_core.services.engine import Engine
+
+
+@define
+class Request:
+    """A call that has left a process for the store or the usage service."""
+
+    process: "Process"
+    name: str
+    perform: Callable[[], Awaitable[Any]]
+    reply: asyncio.Future[Any]
+
+
+class _Timeless(selectors.SelectSelector):
+    """Where a loop would sleep, this skips to its next timer, or stops it."""
+
+    def __init__(self, on_idle: Callable[[], None]) -> None:
+        super().__init__()
+        self.now = self.until = 0.0
+        self._on_idle = on_idle
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if timeout is not None and self.now + timeout <= self.until + 1e-6:
+            self.now += timeout
+        else:
+            self.now = self.until
+            self._on_idle()
+        return []
+
+
+class _Loop(asyncio.SelectorEventLoop):
+    def __init__(self) -> None:
+        self.timer = _Timeless(self.stop)
+        super().__init__(self.timer)
+
+    def time(self) -> float:
+        return self.timer.now
+
+
+class Process:
+    def __init__(self, wire: deque[Request], build: Callable[["Process"], Engine]) -> None:
+        self.alive = True
+        self.cut_off = False
+        self.troubled = False
+        """It has met a fault or begun to close, so its callers may get errors."""
+        self.closing: asyncio.Task[None] | None = None
+        self._wire = wire
+        self._loop = _Loop()
+        self.engine = build(self)
+
+    def start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        return self._loop.create_task(work)
+
+    def run(self, seconds: float = 0) -> None:
+        """Until every task is waiting for something outside, with `seconds` gone by."""
+        self._loop.timer.until += seconds
+        self._loop.run_forever()
+
+    async def send(self, name: str, method: Callable[..., Any], /, *args: Any, **named: Any) -> Any:
+        if not self.alive:
+            raise asyncio.CancelledError
+        reply = self._loop.create_future()
+        self._wire.append(Request(self, name, partial(method, *args, **named), reply))
+        return await reply
+
+    def kill(self) -> None:
+        """Its tasks unwind, but nothing that they do on the way reaches a port."""
+        self.alive = False
+        self.engine.activity.abandon()
+        while tasks := asyncio.all_tasks(self._loop):
+            for task in tasks:
+                task.cancel()
+            self.run()
+        self._loop.set_exception_handler(lambda *_: None)  # The dead read no answers.
+        self._loop.close()
+
+
+class Remote:
+    """Stands in for a port, and turns each call of its methods into a Request."""
+
+    def __init__(self, process: Process, target: object, name: str) -> None:
+        self._process = process
+        self._target = target
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        member, name = getattr(self._target, attribute), f"{self._name}.{attribute}"
+        if callable(member):
+            return partial(self._process.send, name, member)
+        return Remote(self._process, member, attribute) if self._name == "store" else member

@@ -1,0 +1,175 @@
+"""The processes, the store and what lies between them. One thing happens at a time."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable
+from enum import Enum, auto
+from functools import partial
+from typing import Any, TypeVar, cast
+
+from eyeball.testing.clock import ManualClock
+from eyeball.testing.invariants import require
+from eyeball.testing.simulation import outside
+from eyeball.testing.simulation.process import Process, Remote, Request
+from eyeball_core.domain.errors import ErrorCode, EyeballError
+from eyeball_core.services.engine import Engine, Ports
+from eyeball_core.services.settings import Settings
+from eyeball_ports.store import Store, StoreUnavailable
+from eyeball_ports.usage import Usage
+
+T = TypeVar("T")
+
+PROJECT = "kit"
+LEASE_MS = 10_000
+_MAX_REQUESTS = 2000
+_LONGEST_TIMER_SECONDS = 3600
+
+
+class Fault(Enum):
+    """What befalls one request to the store or the usage service."""
+
+    NONE = auto()
+    DELAY = auto()
+    """It is held up on its way there."""
+    DELAY_ANSWER = auto()
+    """It takes effect, and its answer is held up."""
+    CRASH_BEFORE = auto()
+    CRASH_AFTER = auto()
+    """It takes effect, and its process dies before it hears so."""
+    REFUSE = auto()
+    """It fails, and certainly had no effect."""
+    LOSE_ANSWER = auto()
+    """It takes effect, and the connection breaks."""
+    OUTAGE = auto()
+    """The same, and then the process can reach nothing for a while."""
+    LAND_LATE = auto()
+    """An outage begins while it is on its way. It takes effect some time later."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+class World:
+    def __init__(self, store: Store, metered: bool, concurrency: Iterable[int]) -> None:
+        self.store = store
+        self.clock = ManualClock()
+        self.books = outside.Books() if metered else None
+        self.calls: list[outside.ProviderCall] = []
+        self.held: list[Callable[[], None]] = []
+        """Each lets one delayed thing go on, or ends an outage."""
+        self.disturbed: set[str] = set()
+        """The names of the requests that have met a fault."""
+        self.observe: Callable[[Request, Any], None] = lambda *_: None
+        """Told of each request that has taken effect, and of its result."""
+        self._wire: deque[Request] = deque()
+        self._io = asyncio.new_event_loop()
+        self.processes = [
+            self._boot(Settings(worker_concurrency=each, lease_ms=LEASE_MS)) for each in concurrency
+        ]
+
+    def now(self, work: Awaitable[T]) -> T:
+        """Use the real store, on a real event loop, while every process stands still."""
+        return self._io.run_until_complete(work)
+
+    def run(self, faults: Iterable[Fault] = ()) -> None:
+        """Until all is still. The first requests meet `faults`, in order."""
+        plan = iter(faults)
+        for _ in range(_MAX_REQUESTS):
+            for process in list(self.processes):
+                process.run()
+                if process.closing and process.closing.done():
+                    process.closing.result()
+                    self.crash(process)
+            if not self._wire:
+                return
+            request = self._wire.popleft()
+            if request.process.cut_off:
+                self.disturbed.add(request.name)
+                self._fail(request, uncertain=False)
+            elif request.process.alive:
+                self._carry(request, next(plan, Fault.NONE))
+        require(False, "An engine with nothing to do comes to rest.", request.name)
+
+    def advance(self, milliseconds: int) -> None:
+        self.clock.advance(milliseconds=milliseconds)
+        for process in self.processes:
+            process.run(min(milliseconds / 1000, _LONGEST_TIMER_SECONDS))
+
+    def crash(self, process: Process) -> None:
+        """A new process takes its place. What the old one had sent may still arrive."""
+        process.kill()
+        self.disturbed.add("crash")
+        self.processes[self.processes.index(process)] = self._boot(process.engine.settings)
+
+    def close(self) -> None:
+        for process in self.processes:
+            process.kill()
+        try:
+            self.now(self.store.close())
+        finally:
+            self._io.close()
+
+    def _carry(self, request: Request, fault: Fault) -> None:
+        process = request.process
+        if fault is not Fault.NONE:
+            process.troubled = True
+            self.disturbed.add(request.name)
+        if fault in (Fault.OUTAGE, Fault.LAND_LATE):
+            process.cut_off = True
+            self.held.append(partial(setattr, process, "cut_off", False))
+        match fault:
+            case Fault.NONE:
+                self._answer(request, self._perform(request))
+            case Fault.DELAY:
+                self.held.append(partial(self._carry, request, Fault.NONE))
+            case Fault.DELAY_ANSWER:
+                self.held.append(partial(self._answer, request, self._perform(request)))
+            case Fault.CRASH_BEFORE:
+                self.crash(process)
+            case Fault.CRASH_AFTER:
+                self._perform(request)
+                self.crash(process)
+            case Fault.REFUSE:
+                self._fail(request, uncertain=False)
+            case Fault.LOSE_ANSWER | Fault.OUTAGE:
+                self._perform(request)
+                self._fail(request, uncertain=True)
+            case Fault.LAND_LATE:
+                self.held.append(partial(self._perform, request))
+                self._fail(request, uncertain=True)
+
+    def _perform(self, request: Request) -> Any:
+        result = self.now(request.perform())
+        self.observe(request, result)
+        return result
+
+    def _answer(self, request: Request, result: object) -> None:
+        if request.process.alive and not request.reply.done():
+            request.reply.set_result(result)
+
+    def _fail(self, request: Request, uncertain: bool) -> None:
+        error: Exception = StoreUnavailable("The simulated store failed.", uncertain=uncertain)
+        if request.name.startswith("usage."):
+            error = EyeballError(ErrorCode.RATE_LIMITED, "The simulated usage service failed.")
+        if not request.reply.done():
+            request.reply.set_exception(error)
+
+    def _boot(self, settings: Settings) -> Process:
+        def build(process: Process) -> Engine:
+            store, others = cast(Store, Remote(process, self.store, "store")), outside.Bystanders()
+            usage = cast(Usage, Remote(process, self.books, "usage")) if self.books else None
+            ports = Ports(
+                store=store,
+                files=store.files,
+                webhook_sender=others,
+                tokens=others,
+                clock=self.clock,
+                credentials=others,
+                usage=usage,
+            )
+            names = outside.SEND, outside.READ, outside.SIGNED
+            return Engine(
+                ports, [outside.Provider(n, process, self.calls) for n in names], settings
+            )
+
+        return Process(self._wire, build)
