@@ -1,0 +1,6 @@
+"""Clients for a remote executor, with the embedded API's `tools`, `executions` and `files`."""
+
+from eyeball.client.root import AsyncClient, Client
+from eyeball.client.transport import NoAnswer
+
+__all__ = ["AsyncClient", "Client", "NoAnswer"]

@@ -1,0 +1,62 @@
+"""A pool of connections for each event loop, which a forked child leaves to its parent."""
+
+import asyncio
+import os
+from typing import Any
+
+from aiohttp import ClientSession, DummyCookieJar, TCPConnector
+
+
+class _Connector(TCPConnector):
+    """Counts as closed in a forked child, which must not close the sockets at exit."""
+
+    def __init__(self) -> None:
+        self._pid = os.getpid()
+        # With a limit, waiting sync calls could hold up the cancel that would free them.
+        super().__init__(limit=0)
+
+    @property
+    def closed(self) -> bool:
+        return self._pid != os.getpid() or super().closed
+
+    def __del__(self, *args: Any) -> None:
+        if not self.closed:
+            super().__del__(*args)
+
+
+class Sessions:
+    def __init__(self) -> None:
+        self.closed = False
+        self._sessions: dict[asyncio.AbstractEventLoop, ClientSession] = {}
+        self._pid = os.getpid()
+
+    async def current(self) -> ClientSession:
+        if self.closed:
+            raise RuntimeError("This client has been closed.")
+        await self._forget_unusable()
+        loop = asyncio.get_running_loop()
+        if loop not in self._sessions:
+            self._sessions[loop] = ClientSession(
+                connector=_Connector(), cookie_jar=DummyCookieJar()
+            )
+        return self._sessions[loop]
+
+    async def close(self) -> None:
+        self.closed = True
+        await self._forget_unusable()
+        while self._sessions:
+            loop, session = self._sessions.popitem()
+            if loop.is_running():
+                await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(session.close(), loop))
+
+    async def _forget_unusable(self) -> None:
+        if self._pid != os.getpid():
+            _inherited.append(self._sessions)
+            self._sessions, self._pid = {}, os.getpid()
+        for loop in list(self._sessions):
+            if loop.is_closed() and (session := self._sessions.pop(loop, None)):
+                await session.close()
+
+
+_inherited: list[object] = []
+"""A forked child never lets go of these: collecting them would close its parent's sockets."""

@@ -1,0 +1,179 @@
+"""Sends a request until it is answered, and says what is known if it never is."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from io import BytesIO
+from math import inf
+from typing import Any, NamedTuple, TypeVar
+
+import aiohttp
+from yarl import URL
+
+from eyeball.client.sessions import Sessions
+from eyeball_core.domain.errors import (
+    ConfigurationError,
+    Conflict,
+    ErrorCode,
+    ErrorInfo,
+    EyeballError,
+    TooLarge,
+)
+from eyeball_core.domain.values import Json
+from eyeball_core.services.wire import from_wire, loads
+
+T = TypeVar("T")
+
+_CONNECT_SECONDS = 10
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 4.0
+_WORTH_ANOTHER_TRY = (408, 429, 502, 503, 504)
+_NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
+_MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+class NoAnswer(EyeballError):
+    """The executor gave no usable answer. With `outcome_unknown`, it may have acted anyway."""
+
+    idempotency_key: str | None = None
+    """The key that an execute request went under: repeating it with this one is always safe."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *super().__reduce__(), {"idempotency_key": self.idempotency_key}
+
+
+class _Failure(NamedTuple):
+    error: EyeballError
+    may_have_acted: bool
+    passing: bool
+
+
+class Transport:
+    def __init__(self, url: str, api_key: str, timeout: float, retry_seconds: float) -> None:
+        if not (0 < timeout < inf and 0 <= retry_seconds < inf):
+            raise ConfigurationError("timeout must be above 0, and retry_seconds 0 or more.")
+        self._url = _checked_url(url)
+        self._headers = {"Authorization": _bearer(api_key), "Content-Type": "application/json"}
+        self._timeout = aiohttp.ClientTimeout(timeout, connect=min(_CONNECT_SECONDS, timeout / 2))
+        self._retry_seconds = retry_seconds
+        self.sessions = Sessions()
+
+    async def ask(
+        self,
+        method: str,
+        target: str,
+        read: Callable[[Json], T],
+        body: bytes | None = None,
+        headers: Mapping[str, str] | None = None,
+        *,
+        acts: bool = False,
+    ) -> T:
+        """For requests that are safe to repeat. `acts` says that this one changes something."""
+        in_doubt, pause, deadline = False, _FIRST_PAUSE, inf
+        while True:
+            outcome = await self._try(method, target, read, body, headers or {})
+            if not isinstance(outcome, _Failure):
+                return outcome
+            error = outcome.error
+            in_doubt |= acts and outcome.may_have_acted
+            deadline = min(deadline, time.monotonic() + self._retry_seconds)
+            wait = (error.retry_after or 0) + pause * random.uniform(0.5, 1)
+            if not outcome.passing or time.monotonic() + wait > deadline:
+                break
+            await asyncio.sleep(wait)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+        # Refusing a later try says nothing of an earlier one, unless the request is at fault.
+        if in_doubt and error.code is not ErrorCode.INVALID_INPUT:
+            raise unknown_outcome("The request may have been carried out.", error)
+        raise error
+
+    async def _try(
+        self,
+        method: str,
+        target: str,
+        read: Callable[[Json], T],
+        body: bytes | None,
+        headers: Mapping[str, str],
+    ) -> T | _Failure:
+        session = await self.sessions.current()
+        try:
+            async with session.request(
+                method,
+                URL(self._url + target, encoded=True),
+                data=None if body is None else BytesIO(body),
+                headers={**self._headers, **headers},
+                timeout=self._timeout,
+                allow_redirects=False,
+            ) as response:
+                answer = await response.read()
+        except (aiohttp.ClientError, OSError) as error:
+            # By kind only, and unchained: aiohttp's errors can hold the request's headers.
+            sent = not isinstance(error, _NEVER_SENT)
+            problem = "gave no answer" if sent else "cannot be reached"
+            message = f"{self._url} {problem} ({type(error).__name__})."
+            passing = not (isinstance(error, aiohttp.ClientSSLError) or self.sessions.closed)
+            return _Failure(NoAnswer(ErrorCode.PROVIDER_UNAVAILABLE, message), sent, passing)
+        status = response.status
+        if status < 300:
+            with suppress(*_MISSHAPEN):
+                return read(loads(answer))
+        refusal = _refusal(status, answer) or self._foreign(response)
+        return _Failure(refusal, not 300 <= status < 500, status in _WORTH_ANOTHER_TRY)
+
+    def _foreign(self, response: aiohttp.ClientResponse) -> EyeballError:
+        """Words an answer that came from a proxy or the wrong server."""
+        status = response.status
+        message = f"{self._url} answered HTTP {status}"
+        if status in (413, 414, 431):
+            return TooLarge(ErrorCode.INVALID_INPUT, f"{message}: the request is too large for it.")
+        if status in _WORTH_ANOTHER_TRY:
+            code = ErrorCode.RATE_LIMITED if status == 429 else ErrorCode.PROVIDER_UNAVAILABLE
+            wait = _seconds(response.headers.get("Retry-After", ""))
+            return NoAnswer(code, f"{message}.", retry_after=wait)
+        kind = "a redirect, which is not followed" if status // 100 == 3 else "not as Eyeball does"
+        return NoAnswer(ErrorCode.PROVIDER_ERROR, f"{message}, {kind}: check the URL.")
+
+
+def unknown_outcome(known: str, cause: EyeballError) -> NoAnswer:
+    message = f"{known} {cause.message}"
+    return NoAnswer(cause.code, message, retry_after=cause.retry_after, outcome_unknown=True)
+
+
+def _refusal(status: int, answer: bytes) -> EyeballError | None:
+    try:
+        error = from_wire(loads(answer)["error"], ErrorInfo)
+    except _MISSHAPEN:
+        return None
+    kinds: dict[int, type[EyeballError]] = {409: Conflict, 413: TooLarge}
+    return kinds.get(status, EyeballError).of(error)
+
+
+def _seconds(retry_after: str) -> float | None:
+    if retry_after.isdecimal():
+        return float(retry_after)
+    try:
+        return max(0, (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds())
+    except (TypeError, ValueError):
+        return None
+
+
+def _checked_url(text: str) -> str:
+    with suppress(ValueError):
+        url = URL(text.strip())
+        extras = "@" in url.raw_authority or url.query_string or url.fragment
+        if url.scheme in ("http", "https") and url.host and not extras:
+            return str(url).rstrip("/")
+    raise ConfigurationError(
+        "Pass the executor's URL, or set EYEBALL_EXECUTOR_URL: http:// or https://, a host and "
+        "any prefix, with no user, password, query or # part."
+    )
+
+
+def _bearer(api_key: str) -> str:
+    key = api_key.strip()
+    if not (key and key.isascii() and key.isprintable()):
+        raise ConfigurationError("Pass an API key of printable ASCII, or set EYEBALL_API_KEY.")
+    return f"Bearer {key}"

@@ -1,0 +1,279 @@
+"""One suite for the embedded API and the remote client, blocking and asyncio."""
+
+import io
+import uuid
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta, timezone
+from functools import partial
+
+import pytest
+from anyio.from_thread import start_blocking_portal
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from eyeball import (
+    Cancelled,
+    Created,
+    Dispatched,
+    ErrorCode,
+    EyeballError,
+    ReplayObserved,
+    Status,
+    Succeeded,
+    WaitTimeout,
+    fold,
+)
+from eyeball.client import AsyncClient, Client
+from eyeball.web import asgi_app
+from eyeball_core.domain.errors import Conflict, TooLarge
+from support.interfaces import Shop
+from support.serving import serving
+from support.waiting import eventually
+
+MAX_FILE = 2**21
+
+
+class Awaited:
+    """Lets blocking tests call an asyncio API."""
+
+    def __init__(self, target, portal):
+        self._target, self._portal = target, portal
+
+    def __getattr__(self, name):
+        return Awaited(getattr(self._target, name), self._portal)
+
+    def __call__(self, *args, **kwargs):
+        return self._portal.call(partial(self._target, *args, **kwargs))
+
+
+@pytest.fixture(scope="module")
+def shop():
+    return Shop()
+
+
+@pytest.fixture(scope="module", params=["Eyeball", "AsyncEyeball", "Client", "AsyncClient"])
+def api(request, sandbox, shop):
+    options = {"tools": shop.tools, "file_max_bytes": MAX_FILE, "drain_ms": 0}
+    with ExitStack() as stack:
+        if "Client" in request.param:
+            url = stack.enter_context(serving(asgi_app(sandbox.async_eyeball(**options), "key:p")))
+            api = (AsyncClient if "Async" in request.param else Client)(url, "key")
+        else:
+            api = (sandbox.async_eyeball if "Async" in request.param else sandbox.eyeball)(
+                **options
+            )
+        if "Async" in request.param:
+            portal = stack.enter_context(start_blocking_portal())
+            yield Awaited(stack.enter_context(portal.wrap_async_context_manager(api)), portal)
+        else:
+            yield stack.enter_context(api)
+
+
+@pytest.fixture
+def user(shop):
+    """New for each test, and awkward in a query or a header."""
+    shop.calls.clear()
+    shop.gate.clear()
+    return f"Zoë +&=%2F/? {uuid.uuid4().hex}"
+
+
+def refusal(call, *args, **kwargs):
+    with pytest.raises(EyeballError) as caught:
+        call(*args, **kwargs)
+    return caught.value
+
+
+def test_execute_gives_the_whole_record(api, user):
+    execution = api.tools.execute("shop__echo", {"value": [1]}, user_id=user)
+    assert (execution.tool, execution.user_id, execution.output) == ("shop.echo", user, [1])
+    assert execution.status is Status.SUCCEEDED
+    assert execution.created_at <= execution.started_at <= execution.completed_at
+    assert execution == api.executions.get(execution.execution_id)
+    with pytest.raises(TypeError, match="immutable"):
+        execution.output.append(2)
+
+
+json = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers(-(10**40), 10**40)
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=settings().max_examples // 3)
+@given(json)
+def test_any_json_comes_back_exactly(api, value):
+    assert repr(api.tools.run("shop.echo", {"value": value}, user_id="ana")) == repr(value)
+
+
+def test_a_key_replays_conflicts_and_finds(api, shop, user):
+    scope = {"user_id": user, "idempotency_key": "clé " * 1500}
+    assert api.executions.find("shop.echo", **scope) is None
+    first, again = (api.tools.execute("shop.echo", {"value": 1}, **scope) for _ in range(2))
+    assert (first.replayed, again.replayed) == (False, True)
+    assert (again.execution_id, shop.calls) == (first.execution_id, [1])
+    assert api.executions.find("shop.echo", **scope) == again
+    assert type(refusal(api.tools.execute, "shop.echo", {"value": 2}, **scope)) is Conflict
+
+
+def test_without_a_key_every_call_is_new(api, shop, user):
+    for _ in range(2):
+        api.tools.run("shop.echo", {"value": 1}, user_id=user)
+    assert shop.calls == [1, 1]
+
+
+def test_run_raises_a_failure_with_its_execution(api, user):
+    error = refusal(api.tools.run, "shop.fail", {}, user_id=user)
+    assert (error.code, error.retryable, error.retry_after) == (ErrorCode.RATE_LIMITED, True, 7)
+    assert api.executions.list(user_id=user).executions == (error.execution,)
+
+
+def test_async_work_starts_pending_however_soon_it_ends(api, user):
+    started = api.tools.execute("shop.echo", {"value": 1}, user_id=user, mode="async")
+    assert (started.status, started.terminal) == (Status.PENDING, False)
+    assert (started.started_at, started.output, started.latency_ms) == (None, None, None)
+    assert api.executions.wait(started.execution_id).output == 1
+    assert api.tools.run("shop.echo", {"value": 2}, user_id=user, mode="async") == 2
+
+
+@pytest.mark.parametrize("timeout", [0, 0.05])
+def test_a_wait_that_times_out_leaves_the_work_running(api, shop, user, timeout):
+    id = api.tools.execute("shop.hold", {}, user_id=user).execution_id
+    error = refusal(api.executions.wait, id, timeout)
+    assert (type(error), error.execution.execution_id) == (WaitTimeout, id)
+    shop.gate.set()
+    assert api.executions.wait(id, 30).output == "released"
+    assert api.executions.wait(id, 0).terminal
+
+
+def test_cancelling_is_repeatable_and_conflicts_with_an_outcome(api, user):
+    id = api.tools.execute("shop.hold", {}, user_id=user).execution_id
+    eventually(lambda: api.executions.get(id).started_at)
+    cancelled = api.executions.cancel(id)
+    assert cancelled.cancellation.dispatch_may_have_begun
+    assert api.executions.cancel(id) == cancelled
+    assert type(api.executions.history(id)[-1]) is Cancelled
+    done = api.tools.execute("shop.look", {}, user_id=user)
+    assert type(refusal(api.executions.cancel, done.execution_id)) is Conflict
+
+
+def test_history_folds_into_the_record(api, user):
+    for _ in range(2):
+        execution = api.tools.execute("shop.echo", {}, user_id=user, idempotency_key="k")
+    events = api.executions.history(execution.execution_id)
+    assert list(map(type, events)) == [Created, Dispatched, Succeeded, ReplayObserved]
+    assert fold(events) == execution
+
+
+def test_lists_filter_and_page(api, user):
+    tools = ("shop.look", "shop.fail", "shop.look")
+    first, second, third = (api.tools.execute(tool, {}, user_id=user) for tool in tools)
+    listed = partial(api.executions.list, user_id=user)
+    page = listed(limit=2)
+    assert page.executions == (third, second)
+    assert listed(cursor=page.next_cursor).executions == (first,)
+    assert listed(status=Status.FAILED).executions == (second,)
+    assert listed(tool="shop__look", outcome_unknown=False).executions == (third, first)
+    assert listed(outcome_unknown=True).executions == ()
+    start = first.created_at.astimezone(timezone(timedelta(hours=5, minutes=30)))
+    assert (len(listed(since=start).executions), listed(until=start).executions) == (3, ())
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"limit": 0},
+        {"limit": "5"},
+        {"limit": None},
+        {"status": "done"},
+        {"tool": "Shop"},
+        {"user_id": 5},
+        {"user_id": ""},
+        {"cursor": ""},
+        {"cursor": "\ud800"},
+        {"since": datetime.now(UTC).replace(tzinfo=None)},
+    ],
+    ids=lambda query: next(iter(query)),
+)
+def test_a_bad_filter_is_refused(api, query):
+    assert refusal(api.executions.list, **query).code is ErrorCode.INVALID_INPUT
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"input": {"value": float("nan")}}, "input.value is not a finite number"),
+        ({"input": {"value": {1: 2}}}, "input.value has a key that is not a string"),
+        ({"input": {"value": b"x"}}, "input.value is of type bytes"),
+        ({"input": {"value": {1}}}, "input.value is of type set"),
+        ({"input": {"value": "\ud800"}}, "lone surrogate"),
+        ({"input": {"other": 1}}, "other"),
+        ({"input": None}, "input must be an object"),
+        ({"user_id": None}, "userId must be"),
+        ({"user_id": uuid.UUID(int=1)}, "userId must be"),
+        ({"idempotency_key": ""}, "key must be a non-blank"),
+        ({"idempotency_key": " "}, "key must be a non-blank"),
+        ({"idempotency_key": "a\r\nX-Other: b"}, "control characters"),
+        ({"idempotency_key": 42}, "key must be a non-blank"),
+        ({"mode": "later"}, "mode must be"),
+        ({"connection_id": "mine"}, "connectionId must be"),
+        ({"tool": "Shop Echo"}, "tool must be"),
+    ],
+)
+def test_a_value_is_refused_rather_than_changed(api, shop, user, change, cause):
+    call = {"tool": "shop.echo", "input": {}, "user_id": user} | change
+    error = refusal(api.tools.execute, **call)
+    assert (error.code, error.execution) == (ErrorCode.INVALID_INPUT, None)
+    assert cause in error.message
+    assert (shop.calls, api.executions.list(user_id=user).executions) == ([], ())
+
+
+def test_too_much_is_too_large(api, user):
+    huge = {"value": "x" * 17 * 2**20}
+    assert type(refusal(api.tools.execute, "shop.echo", huge, user_id=user)) is TooLarge
+    assert api.files.upload(name="a", content=bytes(MAX_FILE)).size == MAX_FILE
+    for size in (MAX_FILE + 1, 30 * 2**20):
+        assert (
+            type(refusal(api.files.upload, name="a", content=io.BytesIO(bytes(size)))) is TooLarge
+        )
+
+
+def test_an_id_never_reaches_another_route(api, user):
+    real = api.tools.execute("shop.hold", {}, user_id=user).execution_id
+    for id in (
+        "",
+        "..",
+        "exe_1",
+        f"{real}/events",
+        f"{real}?",
+        f"{real}/cancel#",
+        "../tools",
+        None,
+    ):
+        for call in (api.executions.get, api.executions.cancel, api.executions.wait, api.files.get):
+            assert refusal(call, id).code is ErrorCode.NOT_FOUND
+    assert not api.executions.get(real).terminal
+
+
+def test_an_upload_goes_straight_into_a_tool(api, user, tmp_path):
+    (tmp_path / "Menü.pdf").write_bytes(b"\x00\xff")
+    file = api.files.upload(content=tmp_path / "Menü.pdf", user_id=user)
+    assert (file.name, file.mime_type, file.size) == ("Menü.pdf", "application/pdf", 2)
+    assert api.files.get(file.file_id, user_id=user) == file
+    assert api.files.list(limit=1).files == (file,)
+    assert refusal(api.files.get, file.file_id).code is ErrorCode.NOT_FOUND
+    execution = api.tools.execute("shop.read", {"file": file}, user_id=user)
+    assert (execution.output, execution.attachments.file_ids) == ("00ff", (file.file_id,))
+    assert refusal(api.files.upload, content=b"no name").code is ErrorCode.INVALID_INPUT
+
+
+def test_the_catalog_gives_the_tools_own_specs(api, shop, sandbox):
+    with sandbox.eyeball(tools=shop.tools) as embedded:
+        assert api.tools.list() == embedded.tools.list()
+    assert api.tools.get("shop__echo") == shop.tools[0].spec
+    assert refusal(api.tools.get, "shop.nothing").code is ErrorCode.NOT_SUPPORTED
+    assert refusal(api.tools.run, "shop.nothing", {}, user_id="a").code is ErrorCode.NOT_SUPPORTED
