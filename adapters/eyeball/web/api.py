@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 SMALL_BODY = 128 * 1024
 """The limit for routes that take no input or file."""
 _SLACK = 16 * 1024
-_READY_SECONDS = 10
+_READY_SECONDS = 3
 _JSON = ("content-type", "application/json")
 _STATUS = {
     ErrorCode.INVALID_INPUT: 422,

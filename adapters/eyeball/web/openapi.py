@@ -14,6 +14,7 @@ from eyeball_core.domain.values import Json
 from eyeball_core.services.wire import camel
 
 _REFUSAL = {"error": ErrorInfo, "requestId": str}
+_ID = {"type": "string", "pattern": "^[A-Za-z0-9_-]+$"}
 _HEALTH = {"status": Literal["ok"], "service": str}
 _READINESS = {
     "status": Literal["ready", "not_ready"],
@@ -56,7 +57,7 @@ def _document() -> Json:
 
 
 def _operation(route: Route, schemas: Schemas) -> Json:
-    ids = {"id": {"type": "string", "minLength": 1}} if "{id}" in route.path else {}
+    ids = {"id": _ID} if "{id}" in route.path else {}
     refusals = {kind: {"$ref": "#/components/responses/Refusal"} for kind in ("4XX", "5XX")}
     statuses = [route.status, *route.other_statuses]
     operation: dict[str, Json] = {
