@@ -20,6 +20,7 @@ from eyeball_core.domain.events import (
 )
 from eyeball_core.domain.execution import Execution, Mode, Status
 from eyeball_core.domain.lifecycle import evolve, fold
+from eyeball_core.services.audit.results import Checkpoint, FeedEntry, Verification
 from eyeball_core.services.files import StagedFile
 from eyeball_core.services.webhooks.signing import verify_webhook
 from eyeball_ports.credentials import Credential
@@ -29,6 +30,7 @@ __all__ = [
     "AsyncEyeball",
     "Attachment",
     "Cancelled",
+    "Checkpoint",
     "ConfigurationError",
     "Created",
     "Credential",
@@ -39,6 +41,7 @@ __all__ = [
     "Eyeball",
     "EyeballError",
     "Failed",
+    "FeedEntry",
     "Mode",
     "ReplayObserved",
     "StagedFile",
@@ -46,6 +49,7 @@ __all__ = [
     "Succeeded",
     "ToolContext",
     "ToolError",
+    "Verification",
     "WaitTimeout",
     "evolve",
     "fold",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from eyeball_core.domain.commands import Command, Create
-from eyeball_core.domain.errors import ErrorCode, TooLarge, not_found
+from eyeball_core.domain.errors import not_found
 from eyeball_core.domain.events import Created, Dispatched, Event, ReplayObserved
 from eyeball_core.domain.execution import Execution
 from eyeball_core.domain.lifecycle import decide, evolve, fold
@@ -13,7 +13,7 @@ from eyeball_core.services import stored
 from eyeball_core.services.batcher import Batcher, lookups
 from eyeball_core.services.ids import millis, token
 from eyeball_core.services.logs import log_exception
-from eyeball_core.services.settings import MAX_OUTPUT_BYTES, QUEUE_PATIENCE_MS
+from eyeball_core.services.settings import QUEUE_PATIENCE_MS
 from eyeball_ports.clock import Clock
 from eyeball_ports.executions import Append, Closing, ExecutionStore, KeyClaim, StoredEvent
 from eyeball_ports.leases import Lease
@@ -154,9 +154,6 @@ def _append(
         body, payload = stored.encode_event(event, order)
         rows.append(StoredEvent(state.execution_id, version, body, payload))
         size += len(payload or "")
-    if size > MAX_OUTPUT_BYTES + 100 and order is None:
-        message = f"The output is larger than {MAX_OUTPUT_BYTES:,} bytes."
-        raise TooLarge(ErrorCode.PROVIDER_ERROR, message)
     projection = stored.encode_projection(created.project, state, version)
     closing = None
     if isinstance(events[-1], ReplayObserved):

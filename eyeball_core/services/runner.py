@@ -4,10 +4,8 @@ import asyncio
 from collections.abc import Mapping
 from functools import partial
 
-from attrs import evolve
-
 from eyeball_core.domain.commands import Dispatch, Fail, Reject, Succeed
-from eyeball_core.domain.errors import ErrorCode, ErrorInfo, TooLarge, ToolError
+from eyeball_core.domain.errors import ErrorCode, ErrorInfo, ProviderInfo, TooLarge, ToolError
 from eyeball_core.domain.events import Created
 from eyeball_core.domain.names import toolkit_of
 from eyeball_core.domain.values import Json, NotJson, freeze
@@ -177,6 +175,13 @@ class Runner:
 
 
 def _recordable(error: ErrorInfo, *, may_have_acted: bool) -> ErrorInfo:
+    """A tool can put anything into its error, and the record has to read back the same."""
     message = str(error.message)[:MAX_MESSAGE].encode(errors="backslashreplace").decode()
-    unknown = may_have_acted and bool(error.outcome_unknown)
-    return evolve(error, message=message or "The tool failed.", outcome_unknown=unknown)
+    wait = error.retry_after
+    return ErrorInfo(
+        error.code,
+        message or "The tool failed.",
+        wait if isinstance(wait, int | float) and 0 <= wait < 2**53 else None,
+        error.provider if isinstance(error.provider, ProviderInfo) else None,
+        may_have_acted and bool(error.outcome_unknown),
+    )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec import Raw
 
-from eyeball_core.domain.errors import ErrorInfo
+from eyeball_core.domain.errors import ErrorCode, ErrorInfo, TooLarge
 from eyeball_core.domain.events import (
     CallerKind,
     Cancelled,
@@ -25,6 +25,7 @@ from eyeball_core.domain.events import (
 from eyeball_core.domain.execution import Execution, Mode, Source
 from eyeball_core.domain.values import Json, freeze
 from eyeball_core.services.ids import token
+from eyeball_core.services.settings import MAX_OUTPUT_BYTES
 from eyeball_core.services.wire import dumps, from_wire, loads, timestamp, to_wire
 from eyeball_ports.executions import Projection
 
@@ -67,7 +68,10 @@ def encode_event(event: Event, order: Order | None = None) -> tuple[str, str | N
                 if order.trace:
                     personal["trace"] = order.trace
         case Succeeded():
-            personal = {"output": event.output}
+            if len(output := dumps(event.output)) > MAX_OUTPUT_BYTES:
+                message = f"The output is larger than {MAX_OUTPUT_BYTES:,} bytes."
+                raise TooLarge(ErrorCode.PROVIDER_ERROR, message)
+            personal = {"output": Raw(output)}
         case Failed():
             body["error"] = to_wire(event.error)
             personal = {"message": body["error"].pop("message")}

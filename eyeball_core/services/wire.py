@@ -97,6 +97,7 @@ def _unstructurer(kind: type) -> Callable[[Any], Json]:
     return record if kind is Execution else unstructure
 
 
+_converter.register_structure_hook(float, lambda number, _: number)  # 12 must not become 12.0
 _converter.register_unstructure_hook(datetime, timestamp)
 _converter.register_structure_hook(datetime, lambda text, _: datetime.fromisoformat(text))
 _converter.register_unstructure_hook_factory(attrs.has, _unstructurer)

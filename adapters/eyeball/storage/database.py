@@ -51,6 +51,8 @@ def script(name: str) -> str:
 def check_format(version: int | None, create: bool) -> None:
     if version is None and not create:
         raise StoreMisconfigured("There is no Eyeball database at that URL.")
+    if version == 0:
+        raise StoreMisconfigured("The database is an unfinished copy: delete it, and copy again.")
     if version is not None and version > FORMAT:
         raise StoreMisconfigured(
             f"The database is in format {version}, and this release reads up to {FORMAT}: "

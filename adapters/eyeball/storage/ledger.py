@@ -23,11 +23,13 @@ class SqlLedger:
         if not ids:
             return True
         chosen = "SELECT events FROM eyeball.unsealed WHERE id = ANY(:ids) ORDER BY id"
-        rows = []
-        for (events,) in await self._db.read(chosen, ids=ids):
+        rows, commits_read = [], await self._db.read(chosen, ids=ids)
+        for (events,) in commits_read:
             for stream, version, body in msgspec.json.decode(events):
                 position, digest = position + 1, link(digest, stream, version, body)
                 rows.append((position, digest, stream, version))
+        if commits_read and not rows:
+            raise ValueError("A row that awaits sealing holds no events.")
         return bool(rows) and await self._db.extend_ledger(rows, ids) and room > 0
 
     async def head(self) -> Checkpoint:

@@ -79,11 +79,8 @@ class _Deriver:
     def schema(self, hint: Any) -> Schema:
         origin, args = typing.get_origin(hint) or hint, typing.get_args(hint)
         if origin in (Annotated, Required, NotRequired):
-            schema = self.schema(args[0])
-            for note in args[1:]:
-                if isinstance(note, str | Mapping):
-                    schema = schema | ({"description": note} if isinstance(note, str) else {**note})
-            return schema
+            notes = [note for note in args[1:] if isinstance(note, str)]
+            return self.schema(args[0]) | ({"description": " ".join(notes)} if notes else {})
         if origin in _SCALARS:
             return _SCALARS[origin]
         if origin in (Union, UnionType):

@@ -1,0 +1,221 @@
+import asyncio
+import dataclasses
+import enum
+import logging
+import pickle
+import threading
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import Annotated, Literal, NotRequired, TypedDict
+from uuid import UUID
+
+import attrs
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eyeball import ConfigurationError, Eyeball, EyeballError, ToolContext, ToolError, tool
+from eyeball_core.domain import names
+from support.waiting import eventually
+
+
+def execute(defined, input=None):
+    with Eyeball("memory://", tools=[defined]) as eyeball:
+        return eyeball.tools.execute(defined.spec.name, input or {}, user_id="ana")
+
+
+class Size(enum.Enum):
+    SMALL = "s"
+    LARGE = "l"
+
+
+@attrs.frozen
+class Line:
+    sku: str = attrs.field(validator=attrs.validators.min_len(2))
+    size: Size = Size.SMALL
+    parts: list["Line"] = attrs.Factory(list)
+
+
+@dataclasses.dataclass
+class Address:
+    city: str
+    floor: int | None = None
+
+
+class Note(TypedDict):
+    text: str
+    urgent: NotRequired[bool]
+
+
+@tool("shop.order")
+def order(
+    lines: list[Line],
+    to: Address | None = None,
+    speed: Literal["slow", "fast"] = "slow",
+    note: Note | None = None,
+    price: Annotated[float, "In euros."] = 0.0,
+    tags: str | list[str] = "",
+):
+    """Place an order."""
+    return repr((lines, to, speed, note, price, tags))
+
+
+def test_arguments_arrive_as_their_declared_types():
+    given = {
+        "lines": [{"sku": "ab", "size": "l", "parts": [{"sku": "cd"}]}],
+        "to": {"city": "Oslo"},
+    }
+    lines = [Line("ab", Size.LARGE, [Line("cd")])]
+    expected = (lines, Address("Oslo"), "slow", {"text": "x"}, 3.0, ["a"])
+    extra = {"note": {"text": "x"}, "price": 3, "tags": ["a"]}
+    assert execute(order, given | extra).output == repr(expected)
+
+
+@pytest.mark.parametrize(
+    ("bad", "named"),
+    [
+        ({"lines": [{"sku": None}]}, r"input\.lines\[0\]\.sku"),
+        ({"lines": [{"sku": "ab", "size": "SECRET"}]}, r"input\.lines\[0\]\.size"),
+        ({"speed": "SECRET"}, r"input\.speed"),
+        ({"price": "1"}, r"input\.price"),
+        ({"to": {"city": "SECRET", "floor": True}}, r"input\.to"),
+        ({"colour": "SECRET"}, "colour"),
+    ],
+)
+def test_nothing_is_coerced_and_no_value_is_repeated(bad, named):
+    with pytest.raises(EyeballError, match=named) as refusal:
+        execute(order, {"lines": []} | bad)
+    assert "SECRET" not in str(refusal.value)
+
+
+def test_a_validator_of_the_tools_own_is_a_certain_failure():
+    error = execute(order, {"lines": [{"sku": "a"}]}).error
+    assert (error.code, error.outcome_unknown) == ("invalid_input", False)
+
+
+def test_a_tool_keeps_its_docstring_and_stays_callable():
+    assert order.spec.description == "Place an order."
+    assert order.spec.input_schema["properties"]["price"]["description"] == "In euros."
+    assert order([]) == repr(([], None, "slow", None, 0.0, ""))
+
+
+def test_dates_decimals_and_classes_travel_both_ways():
+    @tool("kit.echo")
+    def echo(at: datetime, day: date, amount: Decimal, id: UUID):
+        assert at == datetime(2030, 1, 2, 3, tzinfo=UTC)
+        return [day, amount + 1, id, Line("ab"), Address("Oslo")]
+
+    id = str(UUID(int=7))
+    given = {"at": "2030-01-02T03:00:00Z", "day": "2030-01-02", "amount": "0.10", "id": id}
+    assert execute(echo, given).output == [
+        *("2030-01-02", "1.10", id),
+        {"sku": "ab", "size": "s", "parts": []},
+        {"city": "Oslo", "floor": None},
+    ]
+
+
+def test_a_given_schema_fills_nested_defaults_and_enforces_formats():
+    inner = {"type": "object", "properties": {"n": {"default": 1}}}
+    properties = {"from": {"format": "email"}, "items": {"items": {"$ref": "#/$defs/inner"}}}
+
+    @tool("kit.free", input_schema={"properties": properties, "$defs": {"inner": inner}})
+    def free(context: ToolContext, **input):
+        return input | {"user": context.user_id}
+
+    assert execute(free, {"items": [{}]}).output == {"items": [{"n": 1}], "user": "ana"}
+    with pytest.raises(EyeballError, match=r"input\.from"):
+        execute(free, {"from": "x\r\nBcc: y <a@example.com>"})
+
+
+def opaque(socket: threading.Thread): ...
+def variadic(*values): ...
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "function", "cause"),
+    [
+        ("Kit.Op", {}, lambda: 0, "lower-case"),
+        ("kit." + "a" * 60, {}, lambda: 0, "63"),
+        ("kit.op", {"timeout": 0}, lambda: 0, "timeout"),
+        ("kit.op", {"version": "1"}, lambda: 0, "version"),
+        ("kit.op", {"input_schema": {"type": "thing"}}, lambda: 0, "kit.op"),
+        ("kit.op", {"input_schema": {"$ref": "file:///schema.json"}}, lambda: 0, "kit.op"),
+        ("kit.op", {}, opaque, "socket: threading.Thread has no JSON form"),
+        ("kit.op", {}, variadic, "values"),
+    ],
+)
+def test_a_bad_definition_is_refused_where_it_is_made(name, options, function, cause):
+    with pytest.raises(ConfigurationError, match=cause):
+        tool(name, **options)(function)
+
+
+@given(st.text("ab1-_.", max_size=9) | st.text())
+def test_both_spellings_of_a_name_map_back_one_to_one(text):
+    try:
+        name = names.dotted(text)
+    except EyeballError:
+        return
+    assert text in (name, names.restricted(name))
+    assert names.dotted(names.restricted(name)) == name
+
+
+def test_a_typed_error_chooses_the_failure_and_run_raises_it():
+    @tool("kit.busy")
+    def busy():
+        raise ToolError("rate_limited", "Slow down.", retry_after=3)
+
+    with Eyeball("memory://", tools=[busy]) as eyeball, pytest.raises(EyeballError) as raised:
+        eyeball.tools.run("kit.busy", {}, user_id="ana")
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.code, error.retryable, error.retry_after) == ("rate_limited", True, 3)
+    assert error.execution.error.message == "Slow down."
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+def test_any_other_exception_logs_its_type_and_stack_but_not_its_text(read_only, caplog):
+    @tool("kit.broken", read_only=read_only)
+    def broken_here(card: str):
+        raise KeyError(card)
+
+    with caplog.at_level(logging.DEBUG):
+        done = execute(broken_here, {"card": "4242"})
+    assert (done.error.outcome_unknown, done.error.retryable) == (not read_only, False)
+    assert "KeyError" in done.error.message
+    assert "4242" not in (done.error.message + caplog.text).replace(done.execution_id, "")
+    assert all(part in caplog.text for part in ("KeyError", "broken_here", done.execution_id))
+
+
+def test_a_blocking_tool_that_overruns_is_unknown_and_its_late_result_is_ignored(database):
+    release, finished = threading.Event(), []
+
+    @tool("kit.slow", timeout=0.05)
+    def slow():
+        finished.append(release.wait(30))
+
+    with Eyeball(database, tools=[slow]) as eyeball:
+        done = eyeball.tools.execute("kit.slow", {}, user_id="ana")
+        assert (done.error.code, done.outcome_unknown) == ("timeout", True)
+        release.set()
+        eventually(lambda: finished)
+        assert eyeball.executions.list(outcome_unknown=True).executions == (done,)
+    assert finished == [True]
+
+
+def test_a_short_deadline_passes_behind_a_long_one_even_if_the_tool_ignores_it():
+    release = asyncio.Event()
+
+    async def deaf():
+        try:
+            await release.wait()
+        except asyncio.CancelledError:
+            await release.wait()
+
+    async def let_go():
+        release.set()
+
+    tools = [tool("kit.long")(deaf), tool("kit.short", timeout=0.02)(deaf), tool("kit.go")(let_go)]
+    with Eyeball("memory://", tools=tools) as eyeball:
+        long = eyeball.tools.execute("kit.long", {}, user_id="ana", mode="async")
+        assert eyeball.tools.execute("kit.short", {}, user_id="ana").error.code == "timeout"
+        eyeball.tools.run("kit.go", {}, user_id="ana")
+        assert eyeball.executions.wait(long.execution_id).status == "succeeded"
