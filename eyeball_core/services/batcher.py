@@ -59,7 +59,7 @@ class Batcher(Generic[Item, Result]):
                 futures.append(future)
                 room -= size
             await self._settle(items, futures)
-        self._senders.discard(asyncio.current_task())  # type: ignore[arg-type]
+        self._senders.discard(asyncio.current_task())
 
     async def _settle(self, items: list[Item], futures: list[asyncio.Future[Result]]) -> None:
         try:

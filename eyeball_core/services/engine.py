@@ -176,7 +176,7 @@ class Engine:
             try:
                 await chore()
             except (StoreUnavailable, StoreMisconfigured) as error:
-                if time.monotonic() > self._complained_at + 30:
+                if self.settings.worker and time.monotonic() > self._complained_at + 30:
                     self._complained_at = time.monotonic()
                     log.warning("%s", error)
             except Exception as error:

@@ -186,7 +186,8 @@ class Executor:
             if not answer.done():
                 answer.set_exception(error)
             if isinstance(error, StoreUnavailable) and error.uncertain:
-                reserved = not await self._withdraw(created) and reserved
+                reserved = False  # Its outcome settles it if the commit landed, or else it expires.
+                self._activity.spawn(self._withdraw(created))
         finally:
             if self._opening and (opening := self._opening.pop(call.key_digest, None)):
                 opening.set()
@@ -194,7 +195,7 @@ class Executor:
             await self._meter.release(created)
         return stream, context
 
-    async def _withdraw(self, created: Created) -> bool:
+    async def _withdraw(self, created: Created) -> None:
         """The caller was refused, yet the commit may have landed. If so, end it unsent."""
         while self._journal.patient:
             await asyncio.sleep(0.5)
@@ -203,8 +204,7 @@ class Executor:
             except StoreUnavailable:
                 continue
             except EyeballError:
-                return False
+                return
             command = Fail(_NOT_SENT) if created.mode is Mode.SYNC else Reject(_NOT_SENT)
             await self._journal.handle(stream, command, outlast_outage=True)
-            break
-        return True
+            return

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from eyeball_core.domain.commands import Command, Create
-from eyeball_core.domain.errors import not_found
+from eyeball_core.domain.commands import Command, Create, Reject
+from eyeball_core.domain.errors import ErrorCode, ErrorInfo, not_found
 from eyeball_core.domain.events import Created, Dispatched, Event, ReplayObserved
 from eyeball_core.domain.execution import Execution
 from eyeball_core.domain.lifecycle import decide, evolve, fold
@@ -21,6 +21,7 @@ from eyeball_ports.store import StoreUnavailable
 
 _RESEND_DELAYS = (0, 0.1, 0.5)
 _OUTAGE_DELAY = 0.25
+_UNTAKEN = ErrorInfo(ErrorCode.TIMEOUT, "No worker took the execution within 24 hours.")
 
 
 class Stream(NamedTuple):
@@ -103,6 +104,13 @@ class Journal:
                     await asyncio.sleep(_OUTAGE_DELAY)
         return stream, False
 
+    async def reject_if_overdue(self, stream: Stream) -> bool:
+        """A job that has waited this long has outlived its key, and is surely not wanted now."""
+        overdue = queue_deadline(stream.created) <= millis(self._clock.now())
+        if overdue:
+            await self.handle(stream, Reject(_UNTAKEN))
+        return overdue
+
     async def _commit(self, batch: list[Append]) -> Sequence[bool]:
         """After a lost answer, send again. Reading back could miss a commit still landing."""
         delays, uncertain = iter(_RESEND_DELAYS), False
@@ -116,7 +124,7 @@ class Journal:
             await asyncio.sleep(delay)
 
     def _lease(self, created: Created, owned: bool) -> Lease:
-        until = self.lease_end() if owned else millis(created.at) + QUEUE_PATIENCE_MS
+        until = self.lease_end() if owned else queue_deadline(created)
         owner = self.owner if owned else None
         return Lease(created.execution_id, created.project, created.tool, owner, until)
 
@@ -128,6 +136,10 @@ class Journal:
                     listener(stream)
                 except Exception as error:
                     log_exception("A listener", error, stream.state.execution_id)
+
+
+def queue_deadline(created: Created) -> int:
+    return millis(created.at) + QUEUE_PATIENCE_MS
 
 
 def _stream(rows: Sequence[StoredEvent] | None) -> Stream:

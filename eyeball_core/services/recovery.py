@@ -3,19 +3,16 @@
 import asyncio
 import time
 
-from eyeball_core.domain.commands import Reject
-from eyeball_core.domain.errors import ErrorCode, ErrorInfo
+from eyeball_core.domain.errors import ErrorCode
 from eyeball_core.domain.execution import Status
 from eyeball_core.services.activity import Activity
 from eyeball_core.services.ids import millis
-from eyeball_core.services.journal import Journal
+from eyeball_core.services.journal import Journal, queue_deadline
 from eyeball_core.services.logs import log, log_exception
 from eyeball_core.services.runner import INTERRUPTED, doubtful
-from eyeball_core.services.settings import QUEUE_PATIENCE_MS
 from eyeball_ports.clock import Clock
 from eyeball_ports.store import Store, StoreUnavailable
 
-_UNTAKEN = ErrorInfo(ErrorCode.TIMEOUT, "No worker took the execution within 24 hours.")
 _BATCH = 500
 
 
@@ -63,12 +60,10 @@ class Recovery:
 
     async def _recover(self, execution_id: str) -> None:
         stream = await self._journal.load(execution_id)
-        deadline = millis(stream.created.at) + QUEUE_PATIENCE_MS
         if stream.state.status is Status.RUNNING:
             log.warning("%s lost its owner", execution_id, extra={"execution_id": execution_id})
             failure = doubtful(stream.created, ErrorCode.EXECUTION_INTERRUPTED, INTERRUPTED)
             await self._journal.handle(stream, failure)
-        elif deadline <= millis(self._clock.now()):
-            await self._journal.handle(stream, Reject(_UNTAKEN))
-        else:
+        elif not await self._journal.reject_if_overdue(stream):
+            deadline = queue_deadline(stream.created)
             await self._store.leases.requeue(execution_id, self._journal.owner, deadline)

@@ -90,14 +90,18 @@ class Worker:
         if len(ids) == slots:
             self._backlog.add(project)
         for execution_id in ids:
-            self._busy[project] += 1
-            run = Run(execution_id)
-            self._activity.start(run, self._resume(run, project))
+            # One that was requeued while it stalled here has just got its lease back.
+            if execution_id not in self._activity.runs:
+                self._busy[project] += 1
+                run = Run(execution_id)
+                self._activity.start(run, self._resume(run, project))
 
     async def _resume(self, run: Run, project: str) -> None:
         try:
             stream, order = await self._journal.load_with_order(run.execution_id)
             if order is None or stream.state.status is not Status.PENDING:
+                return
+            if await self._journal.reject_if_overdue(stream):
                 return
             tool = self._catalog.get(stream.created.tool)
             try:

@@ -149,8 +149,8 @@ def test_exit_without_close_lets_running_work_finish(sqlite):
     [
         """
         eyeball = Eyeball(DATABASE, tools=[nap], drain_ms=100)
-        id = eyeball.tools.execute("host.nap", {"seconds": 600}, user_id="a", mode="async").execution_id
-        while eyeball.executions.get(id).status == "pending":
+        started = eyeball.tools.execute("host.nap", {"seconds": 600}, user_id="a", mode="async")
+        while eyeball.executions.get(started.execution_id).status == "pending":
             pass
         """,
         """

@@ -2,11 +2,14 @@
 
 import asyncio
 import os
+import socket
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from eyeball.threads import in_thread
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -17,7 +20,12 @@ def new_event_loop() -> asyncio.AbstractEventLoop:
         return asyncio.SelectorEventLoop()  # psycopg cannot use the default there
     import uvloop
 
-    return uvloop.new_event_loop()
+    class Loop(uvloop.Loop):
+        # libuv resolves in threads of its own, and a forked child crashes joining them at exit.
+        async def getaddrinfo(self, host: Any, port: Any, **hints: int) -> Any:  # type: ignore[override]
+            return await in_thread(partial(socket.getaddrinfo, host, port, **hints))
+
+    return Loop()
 
 
 class LoopThread:

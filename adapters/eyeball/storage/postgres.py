@@ -238,7 +238,7 @@ async def _one_value(db: Connection, sql: bytes, parameter: bytes) -> bytes:
 
 async def _ready(watch: Callable[..., object], unwatch: Callable[[int], object], fd: int) -> None:
     ready = asyncio.get_running_loop().create_future()
-    watch(fd, lambda: ready.done() or ready.set_result(None))
+    watch(fd, lambda: None if ready.done() else ready.set_result(None))
     try:
         await ready
     finally:
