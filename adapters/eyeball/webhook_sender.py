@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import ssl
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
@@ -81,7 +82,7 @@ class GuardedSender:
         if not host or " " in host or "@" in url.raw_authority or "#" in text:
             raise invalid("url must have a host, and no user, password or # part.")
         address = _literal(host)
-        if address and str(address) != host:  # such as 0x7f.1, which resolvers read as an address
+        if address:  # Spelt as 0x7f.1, or with a final dot, it would go to a resolver.
             url = url.with_host(host := str(address))
         allowed = host in self._hosts or (address is not None and self._listed(address))
         if url.scheme != "https" and not (allowed and url.scheme == "http"):
@@ -132,5 +133,6 @@ def _session() -> "aiohttp.ClientSession":
         async def close(self) -> None:
             pass
 
-    connector = aiohttp.TCPConnector(resolver=Checked(), use_dns_cache=False, limit=0)
+    tls = ssl.create_default_context()  # aiohttp's own reads SSL_CERT_FILE only at import
+    connector = aiohttp.TCPConnector(resolver=Checked(), use_dns_cache=False, limit=0, ssl=tls)
     return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())

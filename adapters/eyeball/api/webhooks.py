@@ -1,4 +1,5 @@
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from eyeball.api.blocking import Facade, blocking
 from eyeball.wiring import Wiring
@@ -15,10 +16,16 @@ class AsyncWebhooks:
     def subscribe(self, callback: Callable[[Execution], object]) -> Callable[[], None]:
         """Call back with each of the project's executions that this process ends.
 
-        It runs on the event loop and is not durable. Returns a function that unsubscribes.
+        It runs on the event loop, may be `async def`, and is not durable. Returns a function that
+        unsubscribes.
         """
+
+        def unsubscribe() -> None:
+            with suppress(ValueError):
+                self._wiring.subscribers.remove(callback)
+
         self._wiring.subscribers.append(callback)
-        return lambda: self._wiring.subscribers.remove(callback)
+        return unsubscribe
 
     async def create(
         self, url: str, *, events: Sequence[str] = (EVERY_TOPIC,), active: bool = True

@@ -62,7 +62,7 @@ class SqlWebhooks:
         return [StoredDelivery(*row) for row in rows]
 
     async def claim(self, owner: str, now: int, until: int, limit: int) -> Sequence[str]:
-        if not await self._db.read(_DUE, now=now, limit=1):
+        if not await self._db.lookup(_DUE, now=now, limit=1):
             return []
         sql = f"""WITH chosen AS MATERIALIZED ({_DUE} FOR UPDATE OF endpoint SKIP LOCKED)
             UPDATE eyeball.endpoints SET owner = :owner, leased_until = :until
@@ -82,8 +82,10 @@ class SqlWebhooks:
         return [StoredDelivery(*row) for row in rows]
 
     async def save(self, deliveries: Sequence[StoredDelivery]) -> None:
+        # A deactivation can overtake the record of an attempt that the receiver has acknowledged.
         sql = """UPDATE eyeball.deliveries SET status = :status, attempts = :attempts,
                 due_at = :due_at, completed_at = :completed_at,
                 body = CASE WHEN CAST(:due_at AS bigint) IS NOT NULL THEN coalesce(body, :body) END
-            WHERE sequence = :sequence AND endpoint_id = :endpoint_id AND due_at IS NOT NULL"""
+            WHERE sequence = :sequence AND endpoint_id = :endpoint_id
+                AND (due_at IS NOT NULL OR status = 'failed' AND :status = 'succeeded')"""
         await self._db.transact([(sql, delivery._asdict()) for delivery in deliveries])

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from eyeball_core.domain.errors import EyeballError
 from eyeball_core.services.activity import Activity
@@ -14,13 +15,14 @@ from eyeball_core.services.webhooks.records import Attempt, DeliveryStatus, even
 from eyeball_core.services.webhooks.signing import signed_headers
 from eyeball_core.services.wire import dumps, loads, to_wire
 from eyeball_ports.clock import Clock
+from eyeball_ports.store import StoreUnavailable
 from eyeball_ports.webhooks import StoredDelivery, StoredEndpoint, WebhookSender, WebhookStore
 
 ATTEMPT_SECONDS = 10
 RETRY_DELAYS_MS = (30_000, 120_000, 600_000, 3_600_000)
 _ROUND_SECONDS = 1
-_LEASE_MS = (ATTEMPT_SECONDS + _ROUND_SECONDS + 4) * 1000
 _MAX_ROUND = 64
+_ROUND_BYTES = 4 * 2**20
 _MAX_ENDPOINTS = 1000
 
 
@@ -43,27 +45,40 @@ class Courier:
         self._serving: set[str] = set()
 
     async def poll(self) -> None:
-        now, room = self._now(), _MAX_ENDPOINTS - len(self._serving)
-        for endpoint_id in await self._store.claim(self._journal.owner, now, now + _LEASE_MS, room):
+        until, room = self._journal.lease_end(), _MAX_ENDPOINTS - len(self._serving)
+        for endpoint_id in await self._store.claim(self._journal.owner, self._now(), until, room):
             if endpoint_id not in self._serving:
                 self._serving.add(endpoint_id)
                 self._activity.spawn(self._serve(endpoint_id))
 
     async def _serve(self, endpoint_id: str) -> None:
         """Claims in rounds, which grow while the receiver keeps up, to share their commits."""
-        owner, size = self._journal.owner, 1
+        renewing, size = asyncio.create_task(self._renew(endpoint_id)), 1
         try:
-            while time.monotonic() < self.stop_at:
-                if not await self._store.hold(endpoint_id, owner, self._now() + _LEASE_MS):
-                    return
+            while time.monotonic() < self.stop_at and await self._hold(endpoint_id):
+                endpoint = await self._store.get(endpoint_id)
                 queued = await self._store.unfinished(endpoint_id, size)
-                if not queued or (queued[0].due_at or 0) > self._now():
+                if not endpoint or not queued or (queued[0].due_at or 0) > self._now():
                     break
-                finished = await self._round(await self._claim(queued))
-                size = min(size * 2, _MAX_ROUND) if finished == size else max(1, finished)
-            await self._store.hold(endpoint_id, owner, 0)
+                claimed = await self._claim(queued)
+                finished = await self._round(endpoint, claimed)
+                fitting = _ROUND_BYTES // max(len(each.body or " ") for each in claimed)
+                size = max(1, min(size * 2 if finished == size else finished, fitting, _MAX_ROUND))
+            renewing.cancel()
+            await self._store.hold(endpoint_id, self._journal.owner, 0)
         finally:
+            renewing.cancel()
             self._serving.discard(endpoint_id)
+
+    async def _hold(self, endpoint_id: str) -> bool:
+        return await self._store.hold(endpoint_id, self._journal.owner, self._journal.lease_end())
+
+    async def _renew(self, endpoint_id: str) -> None:
+        """An attempt can outlast a lease."""
+        while True:
+            await asyncio.sleep((self._journal.lease_end() - self._now()) / 4000)
+            with suppress(StoreUnavailable):
+                await self._hold(endpoint_id)
 
     async def _claim(self, queued: Sequence[StoredDelivery]) -> list[StoredDelivery]:
         """Fix each body before its first attempt, so that a later replay cannot change it."""
@@ -88,13 +103,14 @@ class Courier:
         }
         return dumps(event).decode()
 
-    async def _round(self, claimed: list[StoredDelivery]) -> int:
+    async def _round(self, endpoint: StoredEndpoint, claimed: list[StoredDelivery]) -> int:
         results = [delivery._replace(status=DeliveryStatus.PENDING.value) for delivery in claimed]
         deadline = time.monotonic() + _ROUND_SECONDS
         for index, delivery in enumerate(results):
-            # Read for each attempt, since a rotated secret or a changed URL counts at once.
-            endpoint = await self._store.get(delivery.endpoint_id)
-            if endpoint and endpoint.topics and delivery.body:
+            # A new secret or URL, or a deactivation, counts from the very next attempt.
+            if await self._store.get(endpoint.endpoint_id) != endpoint:
+                break
+            if endpoint.topics and delivery.body:
                 results[index] = await self._attempt(endpoint, delivery, delivery.body.encode())
             else:
                 results[index] = self._finished(delivery, DeliveryStatus.FAILED)
