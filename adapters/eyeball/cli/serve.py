@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import secrets
@@ -6,9 +7,12 @@ import signal
 import socket
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
+from typing import Any
 
 import click
 import uvicorn
+from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from eyeball import config
@@ -21,6 +25,9 @@ from eyeball_core.domain.errors import ConfigurationError
 
 _MODULES = "EYEBALL_SERVE_TOOLS"
 """How `--tools` reaches worker processes."""
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_LAST_ANSWERS_SECONDS = 4
+"""After the drain, for interrupted calls to be recorded and answered."""
 _FIRST_MAIL = {
     "tool": "gmail.send_email",
     "userId": "demo_user",
@@ -72,9 +79,10 @@ def serve(
         listener = stack.enter_context(_listen(host, port))
         _greet(host, listener.getsockname()[1], key, sandbox)
         os.environ[_MODULES] = json.dumps(modules)
+        drain_seconds = eyeball._wiring.settings.drain_ms // 1000
         settings = uvicorn.Config(
-            application if workers == 1 else f"{__name__}:worker_application",
-            factory=workers > 1,
+            partial(_draining, eyeball, application) if workers == 1 else worker_application,
+            factory=True,
             workers=workers,
             lifespan="on",
             ws="none",
@@ -83,13 +91,14 @@ def serve(
             proxy_headers=False,
             server_header=False,
             timeout_keep_alive=75,
-            timeout_graceful_shutdown=max(1, eyeball._wiring.settings.drain_ms // 1000),
+            timeout_graceful_shutdown=drain_seconds + _LAST_ANSWERS_SECONDS,
+            timeout_worker_healthcheck=60,  # A busy machine is no reason to kill running calls.
         )
         if workers > 1:
-            Multiprocess(settings, sockets=[listener]).run()
+            _Supervisor(settings, [listener]).run()
         else:
             # uvicorn raises the signal again once it has drained, which would look like a crash.
-            for each in (signal.SIGINT, signal.SIGTERM):
+            for each in _STOP_SIGNALS:
                 signal.signal(each, lambda *_: setattr(server, "should_exit", True))
             server = uvicorn.Server(settings)
             server.run([listener])
@@ -97,7 +106,38 @@ def serve(
 
 def worker_application() -> Application:
     start_logging()
-    return asgi_app(AsyncEyeball(tools=load_tools(json.loads(os.environ[_MODULES]))))
+    eyeball = AsyncEyeball(tools=load_tools(json.loads(os.environ[_MODULES])))
+    return _draining(eyeball, asgi_app(eyeball))
+
+
+def _draining(eyeball: AsyncEyeball, application: Application) -> Application:
+    """Start the drain at the signal: uvicorn tells an application only after its last request."""
+    loop = asyncio.get_running_loop()
+
+    def stop_taking_work() -> None:
+        if not eyeball._wiring.closed:
+            with eyeball._wiring as engine:
+                engine.stop_taking_work()
+
+    def stop(stop_serving: Any, *details: object) -> None:
+        loop.call_soon_threadsafe(stop_taking_work)
+        stop_serving(*details)
+
+    for each in _STOP_SIGNALS:
+        signal.signal(each, partial(stop, signal.getsignal(each)))
+    return application
+
+
+class _Supervisor(Multiprocess):
+    def run(self) -> None:
+        super().run()
+        if any(process.exitcode == STARTUP_FAILURE for process in self.processes):
+            raise ConfigurationError("A process could not start; the log says why.")
+
+    def terminate_all(self) -> None:
+        for listener in self.sockets:  # Or new connections would wait here, with none to accept.
+            listener.close()
+        super().terminate_all()
 
 
 def _listen(host: str, port: int) -> socket.socket:

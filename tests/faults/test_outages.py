@@ -1,0 +1,155 @@
+"""A database that is down, silent, locked or full."""
+
+import asyncio
+import resource
+import sqlite3
+from contextlib import closing
+
+import psycopg
+import pytest
+
+from eyeball import EyeballError, Status
+from faults.shop import story
+from support.postgres import Postgres
+from support.waiting import soon
+
+pytestmark = pytest.mark.anyio
+
+DONE = ["Created", "Dispatched", "Succeeded"]
+
+
+async def is_ready(server):
+    return (await server.request("/ready"))[0] == 200
+
+
+async def assert_down(server, shop):
+    """The bound is on timeouts adding up. It is no measure of speed."""
+    async with asyncio.timeout(10):
+        health, ready, *refusals = await asyncio.gather(
+            server.request("/health"),
+            server.request("/ready"),
+            server.request("/v1/executions"),
+            *(shop.post(server, f"refused{number}") for number in range(20)),
+        )
+    assert (health[0], ready[0]) == (200, 503)
+    assert ready[1]["checks"]["database"] == {"status": "error"}
+    for status, answer in refusals:
+        assert (status, answer["error"]["code"]) == (503, "provider_unavailable")
+        assert answer["error"]["retryable"]
+    assert not any(name.startswith("refused") for name in shop.read())
+
+
+async def test_a_server_outlives_postgres_crashing_and_loses_nothing(launch, shop):
+    with Postgres() as postgres:
+        server = await launch(postgres.url, "serve")
+        acknowledged = await shop.post(server, "before")
+        in_flight = shop.post(server, "during", held=True)
+        await soon(lambda: "during" in shop.read())
+        postgres.stop("immediate")
+        shop.open()
+        await assert_down(server, shop)
+        assert not in_flight.done()
+        postgres.start()
+        await soon(lambda: is_ready(server))
+        assert (await in_flight)[1]["status"] == "succeeded"
+        assert await shop.post(server, "before") == acknowledged
+    assert shop.read() == ["before", "during"]
+
+
+async def test_a_server_starts_without_its_database_and_gets_ready_later(proxy, launch, shop):
+    proxy.go_down()
+    server = await launch(proxy.url, "serve")
+    await assert_down(server, shop)
+    proxy.recover()
+    await soon(lambda: is_ready(server))
+    assert (await shop.post(server))[1]["status"] == "succeeded"
+
+
+async def test_a_database_that_accepts_but_never_answers_is_down_too(proxy, launch, shop):
+    server = await launch(proxy.url, "serve")
+    await asyncio.gather(*(shop.post(server, str(number)) for number in range(8)))
+    proxy.freeze()
+    await assert_down(server, shop)
+    proxy.recover()
+    await soon(lambda: is_ready(server))
+    assert (await shop.post(server))[1]["status"] == "succeeded"
+
+
+async def test_connections_dropped_during_a_call_repeat_only_the_write(postgres, engine, shop):
+    eyeball = await engine(postgres)
+    call = shop.execute(eyeball, held=True)
+    await soon(shop.read)
+    shop.open()  # The tool cannot notice before the connections are gone: this code does not yield.
+    with psycopg.connect(postgres, autocommit=True) as admin:
+        ours = "datname = current_database() AND application_name = 'eyeball'"
+        sql = f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {ours}"
+        assert admin.execute(sql).fetchall()
+    assert await story(eyeball, await call) == DONE
+    assert shop.read() == ["a"]
+
+
+async def outlast(engine, shop, database, begin, end):
+    """Calls end during an outage of two leases, and after it, with other processes sweeping."""
+    owner = await engine(database, lease_ms=1000)
+    for _ in range(3):
+        await engine(database, lease_ms=1000)
+    later = type(shop)(shop.folder / "later")
+    later.folder.mkdir()
+    calls = [shop.execute(owner, "during", held=True), later.execute(owner, "after", held=True)]
+    await soon(lambda: shop.read() and later.read())
+    await asyncio.sleep(0.4)  # A new process does not sweep at first.
+    begin()
+    shop.open()
+    await asyncio.sleep(2)
+    assert shop.read("paid") == ["during"]
+    assert not calls[0].done()
+    end()
+    await asyncio.sleep(1.3)  # Any grace has run out.
+    later.open()
+    assert [await story(owner, await call) for call in calls] == [DONE, DONE]
+
+
+@pytest.mark.parametrize("outage", ["go_down", "freeze"])
+async def test_an_outage_longer_than_a_lease_interrupts_no_live_call(proxy, engine, shop, outage):
+    await outlast(engine, shop, proxy.url, getattr(proxy, outage), proxy.recover)
+
+
+async def test_a_lock_held_longer_than_a_lease_interrupts_no_live_call(sqlite, engine, shop):
+    with closing(sqlite3.connect(sqlite.removeprefix("sqlite:///"), isolation_level=None)) as host:
+        await outlast(engine, shop, sqlite, lambda: host.execute("BEGIN IMMEDIATE"), host.rollback)
+
+
+async def test_a_full_disk_under_sqlite_is_a_clear_error_that_loses_nothing(sqlite, launch, shop):
+    server = await launch(sqlite, "serve")
+    acknowledged = await shop.post(server, "before")
+    in_flight = shop.post(server, "during", held=True)
+    await soon(lambda: "during" in shop.read())
+    # The write-ahead log is longer than this already, so it cannot grow.
+    before = resource.prlimit(server.child.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(server.child.pid, resource.RLIMIT_FSIZE, (4096, before[1]))
+    shop.open()
+    status, answer = await shop.post(server, "refused")
+    assert (status, answer["error"]["retryable"]) == (503, True)
+    assert "disk" in answer["error"]["message"]
+    assert (await server.request(f"/v1/executions/{acknowledged[1]['executionId']}"))[0] == 200
+    assert not in_flight.done()
+    resource.prlimit(server.child.pid, resource.RLIMIT_FSIZE, before)
+    assert (await in_flight)[1]["status"] == "succeeded"
+    assert await shop.post(server, "before") == acknowledged
+    assert shop.read() == ["before", "during"]
+
+
+async def test_postgres_reporting_a_full_disk_is_a_clear_error(postgres, engine, shop):
+    eyeball = await engine(postgres)
+    with psycopg.connect(postgres, autocommit=True) as admin:
+        admin.execute(
+            """CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql
+                AS 'BEGIN RAISE disk_full; END';
+            CREATE TRIGGER no_room BEFORE INSERT ON eyeball.events EXECUTE FUNCTION no_room()"""
+        )
+        with pytest.raises(EyeballError, match="disk is full") as refusal:
+            await shop.execute(eyeball)
+        assert refusal.value.retryable
+        assert shop.read() == []
+        admin.execute("DROP FUNCTION no_room CASCADE")
+    assert (await shop.execute(eyeball)).status is Status.SUCCEEDED

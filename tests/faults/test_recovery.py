@@ -1,0 +1,102 @@
+"""Leases: what becomes of work whose process dies, stalls or merely has company."""
+
+import asyncio
+
+import pytest
+
+from eyeball import Credential, ErrorCode, Status
+from eyeball.testing.clock import ManualClock
+from faults.shop import Books, story
+from support.waiting import soon
+
+pytestmark = pytest.mark.anyio
+
+STUCK_BEFORE_DISPATCH = """
+import asyncio, time
+from eyeball import Eyeball
+from faults.shop import pay
+
+class NeverAnswers:
+    async def resolve(self, *_):
+        print("claimed")
+        await asyncio.Event().wait()
+
+with Eyeball(tools=[pay], credentials=NeverAnswers()):
+    time.sleep(120)
+"""
+
+
+class AnyConnection:
+    async def resolve(self, *_):
+        return Credential({})
+
+
+async def test_a_tool_that_stalls_its_loop_past_the_lease_is_not_sent_again(
+    durable, engine, launch, shop
+):
+    caller = await engine(durable, lease_ms=1000, worker_concurrency=0)
+    await asyncio.gather(*(launch(durable, "worker", LEASE_MS=1000) for _ in range(2)))
+    started = await shop.execute(caller, mode="async", stall=3, held=True)
+    ended = await caller.executions.wait(started.execution_id, 30)
+    assert ended.error.code is ErrorCode.EXECUTION_INTERRUPTED
+    await soon(lambda: shop.read("aborted"))  # Its owner has woken, and learnt of it.
+    assert shop.read() == ["a"]
+    assert await story(caller, ended) == ["Created", "Dispatched", "Failed"]
+
+
+async def test_a_process_that_starts_during_a_send_leaves_it_alone(durable, engine, launch, shop):
+    first = await engine(durable, lease_ms=1500)
+    sending = shop.execute(first, held=True)
+    await soon(shop.read)
+    await launch(durable, "worker", LEASE_MS=300)
+    await asyncio.sleep(1.6)  # The first lease is over, and the newcomer has swept many times.
+    shop.open()
+    assert (await sending).status is Status.SUCCEEDED
+    assert shop.read() == ["a"]
+
+
+async def test_a_job_whose_worker_dies_before_dispatch_runs_elsewhere_once(
+    durable, engine, launch, shop
+):
+    caller = await engine(durable, worker_concurrency=0)
+    order, connection = shop.order("a"), "conn_" + "0" * 26
+    started = await caller.tools.execute(
+        "shop.pay", order, user_id="ana", mode="async", connection_id=connection
+    )
+    doomed = await launch(durable, STUCK_BEFORE_DISPATCH, LEASE_MS=500)
+    await engine(durable, lease_ms=500, credentials=AnyConnection())
+    waiting = asyncio.ensure_future(caller.executions.wait(started.execution_id, 30))
+    doomed.child.kill()
+    assert (await waiting).status is Status.SUCCEEDED
+    assert shop.read() == ["a"]
+
+
+async def test_calls_whose_process_dies_after_dispatch_end_interrupted(
+    durable, engine, launch, shop
+):
+    doomed = await launch(durable, "serve", LEASE_MS=1000)
+    survivor = await engine(durable, lease_ms=1000, worker=False)
+    cut_off = shop.post(doomed, "sync", held=True)
+    _, accepted = await shop.post(doomed, "async", "async", held=True)
+    await soon(lambda: len(shop.read()) == 2)
+    waiters = asyncio.gather(
+        shop.execute(survivor, "sync", held=True),
+        survivor.executions.wait(accepted["executionId"], 30),
+    )
+    doomed.child.kill()
+    for ended in await waiters:
+        assert ended.error.code is ErrorCode.EXECUTION_INTERRUPTED
+        assert (ended.error.outcome_unknown, ended.error.retryable) == (True, False)
+    assert sorted(shop.read()) == ["async", "sync"]
+    assert isinstance(cut_off.exception(), Exception)
+
+
+async def test_work_that_nobody_takes_in_a_day_fails_undispatched(database, engine, shop):
+    clock, books = ManualClock(), Books()
+    eyeball = await engine(database, clock=clock, usage=books, worker_concurrency=0, lease_ms=300)
+    started = await shop.execute(eyeball, mode="async")
+    clock.advance(hours=24)
+    ended = await eyeball.executions.wait(started.execution_id, 30)
+    assert (ended.error.code, ended.error.outcome_unknown) == (ErrorCode.TIMEOUT, False)
+    await soon(lambda: books.told == {ended.execution_id: ["reserve", "release"]})
+    assert shop.read() == []
