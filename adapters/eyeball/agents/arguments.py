@@ -11,6 +11,7 @@ from jsonschema_rs import Draft202012Validator, ValidationError
 
 from eyeball.web.routing import parse_json
 from eyeball_core.domain.errors import EyeballError
+from eyeball_core.domain.values import plain
 from eyeball_core.services.requests import checked_input
 
 Path = tuple[str | int, ...]
@@ -22,7 +23,7 @@ _ABSENT = object()
 
 class Mender:
     def __init__(self, schema: Mapping[str, Any]) -> None:
-        self._validator = Draft202012Validator(dict(schema), validate_formats=True, offline=True)
+        self._validator = Draft202012Validator(plain(schema), validate_formats=True, offline=True)
 
     def mended(self, arguments: object) -> dict[str, Any]:
         """The input that a model meant. Raises EyeballError unless it gave a JSON object."""

@@ -10,6 +10,8 @@ from eyeball_ports.tools import ToolSpec
 
 Format = Literal["openai-chat", "openai-responses", "anthropic"]
 
+_CUT_OFF = ("max_tokens", "model_context_window_exceeded", "refusal")
+
 
 class ToolCall(NamedTuple):
     format: Format
@@ -33,6 +35,8 @@ def definition(format: Format, spec: ToolSpec) -> dict[str, Any]:
 
 def calls_in(reply: object) -> Iterator[ToolCall]:
     """From a whole response, an assistant message, one call, or a list of those."""
+    if reply is None:  # as `tool_calls` is, when there are none
+        return
     kind = _get(reply, "type")
     if isinstance(reply, list | tuple):
         for item in reply:
@@ -41,20 +45,24 @@ def calls_in(reply: object) -> Iterator[ToolCall]:
         yield ToolCall("anthropic", _id(reply, "id"), _get(reply, "name"), _get(reply, "input"))
     elif kind == "function_call":
         name, arguments = _get(reply, "name"), _get(reply, "arguments")
-        yield ToolCall("openai-responses", _id(reply, "call_id"), name, arguments)
+        cut = _get(reply, "status") == "incomplete"
+        yield ToolCall("openai-responses", _id(reply, "call_id"), name, arguments, cut)
     elif (function := _get(reply, "function")) or kind == "custom":
         name, arguments = _get(function, "name"), _get(function, "arguments")
         yield ToolCall("openai-chat", _id(reply, "id"), name, arguments)
     elif _get(reply, "role") == "assistant":
         content = _get(reply, "content")
         blocks = content if isinstance(content, list | tuple) else ()
-        cut = _get(reply, "stop_reason") not in (None, "tool_use", "end_turn", "pause_turn")
+        cut = _get(reply, "stop_reason") in _CUT_OFF
         for number, block in enumerate(blocks, 1):
             for call in calls_in(block):
                 yield call._replace(cut_short=cut and number == len(blocks))
-        yield from calls_in(_get(reply, "tool_calls") or ())
+        yield from calls_in(_get(reply, "tool_calls"))
     elif choices := _get(reply, "choices"):
-        yield from calls_in(_get(choices[0], "message"))
+        calls = list(calls_in(_get(choices[0], "message")))
+        cut = _get(choices[0], "finish_reason") == "length"
+        yield from calls[:-1]
+        yield from (last._replace(cut_short=cut) for last in calls[-1:])
     elif kind is None:  # With a type, it is text, reasoning or a tool that the vendor runs.
         if (output := _get(reply, "output")) is None:
             raise TypeError(

@@ -6,6 +6,7 @@ ever sent twice.
 """
 
 import asyncio
+import logging
 import os
 import threading
 from concurrent.futures import Future
@@ -24,6 +25,14 @@ from eyeball_core.services.logs import log
 _MAX_PAGES = 1000
 _TURNED_AWAY = (401, 403, 429, 503)
 _NOT_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout)
+_THREAD = "eyeball-mcp"
+
+# These log whole messages and URLs. Only our own sessions are silenced, not the host's.
+for _logger in (
+    *("client", "mcp.client.stdio", "mcp.client.streamable_http"),
+    *("mcp.shared.jsonrpc_dispatcher", "httpx2"),
+):
+    logging.getLogger(_logger).addFilter(lambda _: threading.current_thread().name != _THREAD)
 
 
 class Unreachable(Exception):
@@ -88,7 +97,7 @@ class _Session:
         self._over = asyncio.Event()
         self._loop = asyncio.new_event_loop()
         self._work = self._keep(dial, start_timeout)
-        self.thread = threading.Thread(target=self._run, name="eyeball-mcp", daemon=True)
+        self.thread = threading.Thread(target=self._run, name=_THREAD, daemon=True)
         self.thread.start()
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
