@@ -26,11 +26,11 @@ class Run:
     task: "asyncio.Task[None] | None" = None
     abortable: bool = False
     """True while it awaits foreign code. Its own writes are never cut short."""
-    stopped: bool = False
-    """Someone else has recorded its outcome, or is about to."""
+    stopped: str | None = None
+    """The error code or status of the outcome that is being recorded in its place."""
 
-    def stop(self) -> None:
-        self.stopped = True
+    def stop(self, outcome: str) -> None:
+        self.stopped = self.stopped or outcome
         if self.abortable and self.task:
             self.abortable = False
             self.task.cancel()
@@ -64,7 +64,7 @@ class Activity:
             if not waiter.done():
                 waiter.set_result(execution)
         if run := self.runs.get(execution.execution_id):
-            run.stop()
+            run.stop(execution.error.code if execution.error else execution.status)
 
     def forget(self, execution_id: str, waiter: asyncio.Future[Any]) -> None:
         waiters = self._waiters.get(execution_id, [])
@@ -93,7 +93,7 @@ class Activity:
     def abandon(self) -> None:
         """Leave whatever is still open to the recovery of another process."""
         for run in self.runs.values():
-            run.stopped = True
+            run.stopped = ErrorCode.EXECUTION_INTERRUPTED
         for task in self._all_tasks():
             task.cancel()
         message = "Eyeball closed before the execution ended. Repeat the call with the same key."

@@ -101,7 +101,9 @@ class Runner:
             if self._telemetry:
                 with self._telemetry.span(run.execution_id, tool.spec.name, trace) as failed:
                     outcome = await self._invoke(run, stream.created, tool, input, context)
-                    if isinstance(outcome, Fail):
+                    if run.stopped:
+                        failed(run.stopped)
+                    elif isinstance(outcome, Fail):
                         failed(outcome.error.code)
             else:
                 outcome = await self._invoke(run, stream.created, tool, input, context)
@@ -134,10 +136,10 @@ class Runner:
     def _give_up(self, run: Run, stream: Stream, timeout: float, due: bool) -> None:
         """Ends the execution from outside its task, since a tool can ignore being aborted."""
         if not run.stopped:
-            run.stop()
             code, message = ErrorCode.EXECUTION_INTERRUPTED, INTERRUPTED
             if due:
                 code, message = ErrorCode.TIMEOUT, f"The tool did not answer within {timeout:g} s."
+            run.stop(code)
             self._activity.spawn(self._record(stream, doubtful(stream.created, code, message)))
 
     async def _record(self, stream: Stream, outcome: Succeed | Fail) -> None:

@@ -6,6 +6,8 @@ from typing import Protocol
 
 
 class Telemetry(Protocol):
+    """It is called only while it is truthy, so one that is switched off costs nothing."""
+
     def context(self) -> Mapping[str, str] | None:
         """The caller's trace context. It is stored with async work and given back to `span`."""
 

@@ -72,6 +72,7 @@ class WebhookStore(Protocol):
         """Update those that are still unfinished.
 
         A body is written once, and dropped when its delivery finishes. Erasure leaves "".
+        An acknowledged attempt also overrides the "failed" of a deactivation that overtook it.
         """
 
 

@@ -22,7 +22,7 @@ def new_event_loop() -> asyncio.AbstractEventLoop:
 
     class Loop(uvloop.Loop):
         # libuv resolves in threads of its own, and a forked child crashes joining them at exit.
-        async def getaddrinfo(self, host: Any, port: Any, **hints: int) -> Any:  # type: ignore[override]
+        async def getaddrinfo(self, host: Any, port: Any, **hints: int) -> Any:
             return await in_thread(partial(socket.getaddrinfo, host, port, **hints))
 
     return Loop()

@@ -70,6 +70,7 @@ class Postgres:
         self._migrated = False
         self._silent_until = 0.0
         self._idle: list[Connection] = []
+        self._busy: set[Connection] = set()
         self._permits: WeakKeyDictionary[object, asyncio.Semaphore] = WeakKeyDictionary()
         _instances.add(self)
 
@@ -140,6 +141,7 @@ class Postgres:
             db = self._idle.pop() if self._idle else await self._connect()
             # Cancelling would have psycopg wait on the very server that is not answering.
             watchdog = loop.call_later(seconds, self._cut, db)
+            self._busy.add(db)
             try:
                 if not self._migrated:
                     await self._migrate(db)
@@ -155,6 +157,7 @@ class Postgres:
                 raise _translated(error) from None
             finally:
                 watchdog.cancel()
+                self._busy.discard(db)
             self._idle.append(db)
             return result
 
@@ -169,6 +172,8 @@ class Postgres:
             db = await Connection.connect(autocommit=True, prepare_threshold=None, **options)
         except psycopg.Error as error:
             silent = isinstance(error, errors.ConnectionTimeout)
+            for waiting in list(self._busy) if silent else ():  # even those with time to spare
+                self._cut(waiting)
             self._silent_until = time.monotonic() + _HUSH_SECONDS if silent else 0
             if not self._migrated and (mistake := _mistake(error)):
                 raise StoreMisconfigured(f"Check the Postgres URL: {mistake}.") from None
@@ -290,8 +295,8 @@ def _mistake(error: psycopg.Error) -> str | None:
 def _abandon_inherited() -> None:
     """Closing them in a forked child would hang up on the parent's sessions."""
     for instance in _instances:
-        _inherited.append(instance._idle)
-        instance._idle = []
+        _inherited.append((instance._idle, instance._busy))
+        instance._idle, instance._busy = [], set()
 
 
 if hasattr(os, "register_at_fork"):
