@@ -220,6 +220,7 @@ def order(
         ({"rows": '["{\\"a\\": \\"1\\"}"]', "size": "2"}, {"rows": [{"a": 1}], "size": 2}),
         ({"note": '["a"]', "anything": "{}"}, {"note": '["a"]', "anything": "{}"}),
         ({"rows": [None], "size": "two"}, {"rows": [None], "size": "two"}),
+        ({"rows": [{}] * 30_000, "size": None}, {"rows": [{}] * 30_000, "size": None}),
     ],
 )
 def test_only_what_the_schema_refuses_is_mended(given_, meant):

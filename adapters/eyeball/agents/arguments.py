@@ -13,11 +13,14 @@ from eyeball.web.routing import parse_json
 from eyeball_core.domain.errors import EyeballError
 from eyeball_core.domain.values import plain
 from eyeball_core.services.requests import checked_input
+from eyeball_core.services.wire import dumps
 
 Path = tuple[str | int, ...]
 
 _ROUNDS = 5
 """What a string held may have slips of its own."""
+_MAX_COMMAS = 20_000
+"""Bounds the values, since listing an error for each of very many would stall the loop."""
 _ABSENT = object()
 
 
@@ -30,7 +33,7 @@ class Mender:
         if isinstance(arguments, str):
             arguments = parse_json(arguments, "The arguments text") if arguments.strip() else None
         input = checked_input({} if arguments is None else arguments)
-        for _ in range(_ROUNDS):
+        for _ in range(_ROUNDS if dumps(input).count(b",") <= _MAX_COMMAS else 0):
             repairs, _ = _repairs(self._validator.iter_errors(input))
             if not repairs:
                 break
