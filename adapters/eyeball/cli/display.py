@@ -48,23 +48,30 @@ def print_fields(fields: Mapping[str, Cell | None]) -> None:
 
 
 def print_table(rows: Sequence[Sequence[Cell]], headers: Sequence[str] = ()) -> None:
-    """Only the last column wraps, between words and on a terminal, so an id is never broken."""
+    """Nothing is cut, and only the last column wraps, between words: an id stays whole.
+
+    A pipe gets a line for each row. In a terminal too narrow for that, a row takes two.
+    """
     cells = [[styled(header, "bold") for header in headers]] if headers else []
     cells += [list(map(_text, row)) for row in rows]
     widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+    stacked = False
     if sys.stdout.isatty():
         room = shutil.get_terminal_size().columns - sum(width + _GAP for width in widths[:-1])
+        if stacked := room < min(widths[-1], _LEAST_WRAP):
+            room, widths[0] = room + widths[0] - 1, 1
         words = (cell_len(word) for row in cells for word in row[-1].plain.split())
-        if room >= _LEAST_WRAP:
-            widths[-1] = min(widths[-1], max([room, *words]))
-    table = Table.grid(*(Column(width=width) for width in widths), padding=(0, _GAP, 0, 0))
-    for row in cells:
-        table.add_row(*row)
+        widths[-1] = min(widths[-1], max([room, _LEAST_WRAP, *words]))
     console = _console()
-    for segments in console.render_lines(table, pad=False):
-        line = Text.assemble(*((each.text, each.style or "") for each in segments))
-        line.rstrip()
-        console.print(line, soft_wrap=True)
+    for first, *rest in cells:
+        if stacked:
+            console.print(first, soft_wrap=True)
+        table = Table.grid(*(Column(width=width) for width in widths), padding=(0, _GAP, 0, 0))
+        table.add_row("" if stacked else first, *rest)
+        for segments in console.render_lines(table, pad=False):
+            line = Text.assemble(*((each.text, each.style or "") for each in segments))
+            line.rstrip()
+            console.print(line, soft_wrap=True)
 
 
 def _text(cell: Cell) -> Text:
