@@ -11,6 +11,7 @@ Convert: TypeAlias = Callable[[Any], Any]
 MAX_DEPTH = 100
 MAX_VALUES = 2_000_000
 MAX_INTEGER = 10**1000
+_SMALL = 2**29
 
 
 def _immutable(*_: object, **__: object) -> NoReturn:
@@ -67,23 +68,27 @@ def freeze(value: object, convert: Convert | None = None) -> Json:
 
 def _copy(value: Any, frozen: bool, convert: Convert | None, depth: int, room: list[int]) -> Json:
     kind = type(value)
-    if kind is dict or kind is FrozenDict or kind is list or kind is FrozenList:
+    named = kind is dict or kind is FrozenDict
+    if named or kind is list or kind is FrozenList:
         room[0] -= len(value)
         if room[0] < 0:
             raise NotJson(f"is past the limit of {MAX_VALUES:,} values")
         if depth == 0:
             raise NotJson(f"is nested more than {MAX_DEPTH} deep")
-        named = isinstance(value, dict)
         copy = value.copy()
-        if named and not all(type(name) is str and name.isascii() for name in copy):
-            copy = {_name(name): item for name, item in copy.items()}
+        for name in copy if named else ():
+            if type(name) is not str or not name.isascii():
+                copy = {_name(name): item for name, item in copy.items()}
+                break
         for place, item in copy.items() if named else enumerate(copy):
-            if type(item) is not str or not item.isascii():
-                try:
-                    copy[place] = _copy(item, frozen, convert, depth - 1, room)
-                except NotJson as error:
-                    error.path.insert(0, place)
-                    raise
+            kind = type(item)  # The commonest leaves are settled here, without a call.
+            if item.isascii() if kind is str else kind is int and -_SMALL < item < _SMALL:
+                continue
+            try:
+                copy[place] = _copy(item, frozen, convert, depth - 1, room)
+            except NotJson as error:
+                error.path.insert(0, place)
+                raise
         return (FrozenDict if named else FrozenList)(copy) if frozen else copy
     if kind is int:
         if not -MAX_INTEGER < value < MAX_INTEGER:

@@ -6,9 +6,9 @@ from eyeball.api.blocking import Facade, blocking
 from eyeball_core.domain.errors import EyeballError
 from eyeball_core.domain.execution import Execution, Mode
 from eyeball_core.domain.names import dotted
-from eyeball_core.domain.values import plain
 from eyeball_core.services.catalog import no_such_tool
 from eyeball_core.services.requests import ExecuteRequest
+from eyeball_core.services.wire import dumps, loads
 from eyeball_ports.tools import ToolSpec
 
 
@@ -51,7 +51,7 @@ class AsyncTools:
             execution = await self._backend.wait(execution.execution_id, None)
         if execution.error:
             raise EyeballError.of(execution.error, execution)
-        return plain(execution.output)
+        return loads(dumps(execution.output))  # the quickest deep copy
 
     async def get(self, tool: str) -> ToolSpec:
         name = dotted(tool)

@@ -2,26 +2,10 @@
 
 import asyncio
 import os
-from typing import Any
 
-from aiohttp import ClientSession, DummyCookieJar, TCPConnector
+from aiohttp import ClientSession
 
-
-class _Connector(TCPConnector):
-    """Counts as closed in a forked child, which must not close the sockets at exit."""
-
-    def __init__(self) -> None:
-        self._pid = os.getpid()
-        # With a limit, waiting sync calls could hold up the cancel that would free them.
-        super().__init__(limit=0)
-
-    @property
-    def closed(self) -> bool:
-        return self._pid != os.getpid() or super().closed
-
-    def __del__(self, *args: Any) -> None:
-        if not self.closed:
-            super().__del__(*args)
+from eyeball.http_session import new_session
 
 
 class Sessions:
@@ -36,9 +20,7 @@ class Sessions:
         await self._forget_unusable()
         loop = asyncio.get_running_loop()
         if loop not in self._sessions:
-            self._sessions[loop] = ClientSession(
-                connector=_Connector(), cookie_jar=DummyCookieJar()
-            )
+            self._sessions[loop] = new_session()
         return self._sessions[loop]
 
     async def close(self) -> None:

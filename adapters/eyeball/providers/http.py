@@ -24,7 +24,6 @@ T = TypeVar("T")
 Pieces = Sequence[bytes | memoryview]
 """A body in parts, so that a large one is never joined."""
 
-_CONNECT_SECONDS = 20
 _WRITE_SIZE = 256 * 1024
 _READS_AT_ONCE = 4
 
@@ -66,16 +65,9 @@ class Connections:
 
     def session(self) -> "aiohttp.ClientSession":
         if self._session is None:
-            import aiohttp
+            from eyeball.http_session import new_session
 
-            self._session = aiohttp.ClientSession(
-                # The engine bounds the work; a limit here would let hung calls block the rest.
-                connector=aiohttp.TCPConnector(limit=0),
-                # One user's cookies must not travel with another's requests.
-                cookie_jar=aiohttp.DummyCookieJar(),
-                # The engine owns the deadline. This one only keeps "never connected" certain.
-                timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
-            )
+            self._session = new_session()
         return self._session
 
     async def close(self) -> None:

@@ -1,0 +1,35 @@
+"""How every outgoing HTTP connection is pooled. Import it on use: aiohttp is slow to load."""
+
+import os
+from typing import Any
+
+from aiohttp import ClientSession, ClientTimeout, DummyCookieJar, TCPConnector
+
+_CONNECT_SECONDS = 20
+
+
+class _Connector(TCPConnector):
+    """Counts as closed in a forked child, which must not close its parent's sockets at exit."""
+
+    def __init__(self, **options: Any) -> None:
+        self._pid = os.getpid()
+        super().__init__(**options)
+
+    @property
+    def closed(self) -> bool:
+        return self._pid != os.getpid() or super().closed
+
+    def __del__(self, *args: Any) -> None:
+        if not self.closed:
+            super().__del__(*args)
+
+
+def new_session(**connector_options: Any) -> ClientSession:
+    return ClientSession(
+        # With a limit, hung calls would hold up all others, even the cancel that would free them.
+        connector=_Connector(limit=0, **connector_options),
+        # One user's cookies must not travel with another's requests.
+        cookie_jar=DummyCookieJar(),
+        # Callers own their deadlines. This one only keeps "never connected" certain.
+        timeout=ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
+    )
