@@ -96,3 +96,35 @@ async def test_a_migration_whose_answer_is_lost_is_not_run_again(proxy, engine, 
     eyeball = await engine(proxy.url)
     await soon(lambda: proxy.lost_answers)
     assert (await shop.execute(eyeball)).status is Status.SUCCEEDED
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        ("UPDATE eyeball.endpoints SET owner",),
+        ("UPDATE eyeball.deliveries", "delivering"),
+        ("UPDATE eyeball.deliveries", "statusCode"),
+    ],
+    ids=["endpoint claim", "delivery claim", "acknowledgement"],
+)
+async def test_a_webhook_is_delivered_once_despite_a_lost_answer(proxy, engine, shop, statement):
+    posts = []
+
+    class Receiver:
+        check = str
+
+        async def post(self, url, headers, body):
+            posts.append(body)
+            return 200
+
+    eyeball = await engine(proxy.url, webhook_sender=Receiver(), lease_ms=500)
+    endpoint = await eyeball.webhooks.create("https://hooks.invalid/")
+    proxy.lose_answer(*statement)
+    await shop.execute(eyeball)
+
+    async def delivered():
+        [delivery] = (await eyeball.webhooks.deliveries(endpoint.endpoint_id)).deliveries
+        return delivery.status == "succeeded" and proxy.lost_answers
+
+    await soon(delivered)
+    assert len(posts) == 1

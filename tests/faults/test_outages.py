@@ -3,14 +3,15 @@
 import asyncio
 import resource
 import sqlite3
-from contextlib import closing
+from contextlib import asynccontextmanager, closing
 
 import psycopg
 import pytest
 
 from eyeball import EyeballError, Status
-from faults.shop import story
+from faults.shop import Shop, story
 from support.postgres import Postgres
+from support.proxy import Proxy
 from support.waiting import soon
 
 pytestmark = pytest.mark.anyio
@@ -88,35 +89,48 @@ async def test_connections_dropped_during_a_call_repeat_only_the_write(postgres,
     assert shop.read() == ["a"]
 
 
-async def outlast(engine, shop, database, begin, end):
+async def outlast(engine, shop, ours, theirs, outage):
     """Calls end during an outage of two leases, and after it, with other processes sweeping."""
-    owner = await engine(database, lease_ms=1000)
+    owner = await engine(ours, lease_ms=1000)
     for _ in range(3):
-        await engine(database, lease_ms=1000)
-    later = type(shop)(shop.folder / "later")
+        await engine(theirs, lease_ms=1000)
+    later = Shop(shop.folder / "later")
     later.folder.mkdir()
     calls = [shop.execute(owner, "during", held=True), later.execute(owner, "after", held=True)]
     await soon(lambda: shop.read() and later.read())
-    await asyncio.sleep(0.4)  # A new process does not sweep at first.
-    begin()
-    shop.open()
-    await asyncio.sleep(2)
-    assert shop.read("paid") == ["during"]
-    assert not calls[0].done()
-    end()
-    await asyncio.sleep(1.3)  # Any grace has run out.
+    async with outage():
+        shop.open()
+        await asyncio.sleep(2)
+        assert shop.read("paid") == ["during"]
+        assert not calls[0].done()
+    await asyncio.sleep(1.1)  # Any grace has run out.
     later.open()
     assert [await story(owner, await call) for call in calls] == [DONE, DONE]
 
 
-@pytest.mark.parametrize("outage", ["go_down", "freeze"])
-async def test_an_outage_longer_than_a_lease_interrupts_no_live_call(proxy, engine, shop, outage):
-    await outlast(engine, shop, proxy.url, getattr(proxy, outage), proxy.recover)
+@pytest.mark.parametrize("begin", [Proxy.go_down, Proxy.freeze])
+async def test_an_outage_longer_than_a_lease_interrupts_no_live_call(postgres, engine, shop, begin):
+    @asynccontextmanager
+    async def outage():
+        begin(ours)
+        begin(theirs)
+        yield
+        theirs.recover()
+        await asyncio.sleep(0.2)  # The owner is the last to get through.
+        ours.recover()
+
+    with Proxy(postgres) as ours, Proxy(postgres) as theirs:
+        await outlast(engine, shop, ours.url, theirs.url, outage)
 
 
 async def test_a_lock_held_longer_than_a_lease_interrupts_no_live_call(sqlite, engine, shop):
-    with closing(sqlite3.connect(sqlite.removeprefix("sqlite:///"), isolation_level=None)) as host:
-        await outlast(engine, shop, sqlite, lambda: host.execute("BEGIN IMMEDIATE"), host.rollback)
+    @asynccontextmanager
+    async def outage():
+        with closing(sqlite3.connect(sqlite.removeprefix("sqlite:///"))) as host:
+            host.execute("BEGIN IMMEDIATE")
+            yield
+
+    await outlast(engine, shop, sqlite, sqlite, outage)
 
 
 async def test_a_full_disk_under_sqlite_is_a_clear_error_that_loses_nothing(sqlite, launch, shop):

@@ -228,3 +228,15 @@ async def test_a_call_that_outlasts_the_drain_is_answered_as_interrupted(sqlite,
     assert (status, answer["error"]["code"]) == (200, "execution_interrupted")
     assert answer["error"]["outcomeUnknown"]
     assert await server.exit_code() == 0
+
+
+async def test_serve_fails_when_its_workers_cannot_start(sqlite, launch, tmp_path):
+    (tmp_path / "spoiler.py").write_text(
+        """import multiprocessing
+from faults.shop import pay
+if multiprocessing.parent_process():
+    raise RuntimeError
+"""
+    )
+    server = await launch(sqlite, "serve", "--workers", "2", "--tools", "spoiler")
+    assert await server.exit_code() == 1

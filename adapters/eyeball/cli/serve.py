@@ -22,6 +22,7 @@ from eyeball.cli.worker import check_start
 from eyeball.web import asgi_app
 from eyeball.web.asgi import Application
 from eyeball_core.domain.errors import ConfigurationError
+from eyeball_core.services.logs import log
 
 _MODULES = "EYEBALL_SERVE_TOOLS"
 """How `--tools` reaches worker processes."""
@@ -106,7 +107,11 @@ def serve(
 
 def worker_application() -> Application:
     start_logging()
-    eyeball = AsyncEyeball(tools=load_tools(json.loads(os.environ[_MODULES])))
+    try:
+        eyeball = AsyncEyeball(tools=load_tools(json.loads(os.environ[_MODULES])))
+    except ConfigurationError as error:
+        log.error("%s", error)
+        raise SystemExit(STARTUP_FAILURE) from None  # Any other code has it restarted for ever.
     return _draining(eyeball, asgi_app(eyeball))
 
 
