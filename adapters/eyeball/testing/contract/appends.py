@@ -1,5 +1,7 @@
 """ExecutionStore: streams and their versions."""
 
+from typing import Any
+
 import pytest
 
 from eyeball.testing.contract.base import Contract
@@ -48,7 +50,7 @@ class AppendContract(Contract):
     async def test_a_projection_keeps_its_first_project_tool_and_user(self, store: Store) -> None:
         await put(store, first := opening(1))
         assert await projection_of(store, 1) == first.projection
-        changes = {"status": "failed", "outcome_unknown": True, "replayed": True}
+        changes: dict[str, Any] = {"status": "failed", "outcome_unknown": True, "replayed": True}
         await put(store, later := following(1, 2, project="p", tool="t", user_id="u", **changes))
         project, tool, user_id = first.projection[1:4]
         found = await projection_of(store, 1)

@@ -33,19 +33,17 @@ async def _listed(store: Store, limit: int = 100, **where: Any) -> list[str]:
 
 class ListingContract(Contract):
     async def test_every_filter_matches_exactly(self, store: Store) -> None:
-        def named(values: tuple[Any, ...]) -> dict[str, Any]:
-            return dict(zip(_CHOICES, values, strict=True))
-
-        batch = [opening(n, **named(row)) for n, row in enumerate(product(*_CHOICES.values()))]
+        rows = [dict(zip(_CHOICES, row, strict=True)) for row in product(*_CHOICES.values())]
+        batch = [opening(n, **row) for n, row in enumerate(rows)]
         await put(store, *batch)
-        filters = [(PROJECT, None, None, None, None), (AWKWARD, "failed", TOOL, AWKWARD, False)]
-        for place, values in enumerate(_CHOICES.values()):
-            filters += [(*filters[0][:place], v, *filters[0][place + 1 :]) for v in (*values, "%")]
-        for where in [named(each) for each in filters if each[-1] != "%"]:
+        singles = [{name: value} for name, values in _CHOICES.items() for value in values]
+        patterns = [{name: "%"} for name in ("project", "tool", "user_id")]
+        for conditions in (*singles, *patterns, rows[0], rows[-1]):
+            where: dict[str, Any] = {"project": PROJECT} | conditions
             expected = [
                 append.projection
                 for append in reversed(batch)
-                if all(v in (None, getattr(append.projection, k)) for k, v in where.items())
+                if where.items() <= append.projection._asdict().items()
             ]
             assert list(await store.executions.page(ExecutionFilter(**where), 100)) == expected
             assert await store.executions.count(ExecutionFilter(**where)) == len(expected)

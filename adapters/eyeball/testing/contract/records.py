@@ -61,8 +61,8 @@ def opening(n: int, events: int = 1, **given: Any) -> Append:
 
 
 def closing(n: int, version: int = 1, settlement: str | None = "report", **given: Any) -> Append:
-    end = Closing(given.pop("topic", TOPIC), NOW + n, settlement)
-    return following(n, version, **{"status": "succeeded", "closing": end} | given)
+    end = Closing(TOPIC, NOW + n, settlement)
+    return following(n, version, status="succeeded", closing=end, **given)
 
 
 def endpoint(n: int, topics: str = TOPIC, project: str = PROJECT) -> StoredEndpoint:

@@ -215,7 +215,8 @@ class Judge:
 
     def _check_answer(self, ask: Ask) -> None:
         if error := ask.task.exception():
-            return self._check_error(ask, error)
+            self._check_error(ask, error)
+            return
         answer = ask.task.result()
         history = self.histories.get(answer.execution_id)
         require(history, "What is acknowledged is stored.", answer)

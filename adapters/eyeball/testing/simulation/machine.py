@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, TypeVar, get_args
 
@@ -42,8 +42,12 @@ from eyeball_ports.store import Store, StoreUnavailable
 T = TypeVar("T")
 Faults = Sequence[Fault]
 
+STAGES = ("create", "dispatch", "end", "outbox.claim", "usage.report")
+RIVALS = ("cancel", "take over", "hand back", "replay")
+
 _CALLER = Caller(PROJECT)
 _DAY_MS = 24 * 3_600_000
+_RETRIES_MS = 2000
 _CHORES: dict[str, Callable[[Engine], Awaitable[None]]] = {
     "sweep": lambda engine: engine.recovery.sweep(),
     "work": lambda engine: engine.worker.poll(),
@@ -58,8 +62,27 @@ _engines = st.integers(0, 1)
 _picks = st.sampled_from((-1, -1, -1, 0, -2, 1, -3))
 _fault = st.sampled_from((*[Fault.NONE] * 6, *[Fault.DELAY, Fault.DELAY_ANSWER] * 2, *Fault))
 _faults = st.one_of(st.just(()), st.lists(_fault, min_size=1, max_size=4))
+_purposes = st.sampled_from(
+    (
+        *("dispatch", "create", "end") * 3,
+        *("replay", "executions.events", "executions.key_holders", "executions.projections"),
+        *("leases.claim", "leases.seize", "leases.requeue", "leases.still_open"),
+        *("usage.reserve", "usage.report", "outbox.claim", "outbox.remove"),
+    )
+)
+_hazard = st.sampled_from((*[Fault.DELAY, Fault.DELAY_ANSWER] * 2, *list(Fault)[1:]))
+_hazards = st.dictionaries(_purposes, _hazard, max_size=3)
 _spans = st.sampled_from(
-    (1, 500, 2000, *[LEASE_MS] * 3, LEASE_MS - 1, TIMEOUT_SECONDS * 1000, _DAY_MS - 1, _DAY_MS)
+    (
+        1,
+        500,
+        _RETRIES_MS,
+        *[LEASE_MS] * 3,
+        LEASE_MS - 1,
+        TIMEOUT_SECONDS * 1000,
+        _DAY_MS - 1,
+        _DAY_MS,
+    )
 )
 
 
@@ -78,10 +101,16 @@ class LifecycleMachine(RuleBasedStateMachine):
         self._outer_error = sys.exception()
         self._sound = False
 
-    @initialize(metered=st.booleans(), concurrency=st.integers(0, 2))
-    def boot(self, metered: bool = True, concurrency: int = 1) -> None:
-        """Engine 0 runs that many async executions at once, and engine 1 runs one."""
+    @initialize(metered=st.booleans(), concurrency=st.sampled_from((2, 1, 0)), hazards=_hazards)
+    def boot(
+        self, metered: bool = True, concurrency: int = 1, hazards: Mapping[str, Fault] | None = None
+    ) -> None:
+        """Engine 0 runs `concurrency` async executions at once, and engine 1 runs one.
+
+        `hazards` are faults that keep coming back. They make deep races likely.
+        """
         self._world = World(self._new_store(), metered, (concurrency, 1))
+        self._world.hazards = hazards or {}
         self._judge = Judge(self._world)
         self._sound = True
         log.addFilter(self._hear)
@@ -105,6 +134,30 @@ class LifecycleMachine(RuleBasedStateMachine):
     ) -> None:
         name = f"key-{key}" if key else f"request-{len(self._judge.wishes)}"
         self._execute(engine, Wish(tool, user, mode, {"for": SECRET + name}), faults)
+
+    @rule(
+        engine=_engines,
+        mode=st.sampled_from(("async", "sync")),
+        at=st.sampled_from(("dispatch", *STAGES)),
+        fault=_hazard,
+        rival=st.sampled_from(RIVALS),
+    )
+    def race(self, engine: int, mode: str, at: str, fault: Fault, rival: str) -> None:
+        """A new execution meets `fault` at one stage, and just then the other engine steps in."""
+        world, other = self._world, 1 - engine
+        hazards, world.hazards = world.hazards, {at: fault}
+        self.execute(engine, mode, key=str(len(self._judge.wishes)))
+        if at not in ("create", "dispatch") and self._in_flight():
+            self.answer()
+            self.chore(engine, "settle")
+        world.hazards = {}
+        if rival == "replay":
+            self.repeat(other)
+        elif rival == "cancel" and self._judge.histories:
+            self.cancel(other)
+        elif rival in ("take over", "hand back"):
+            self.take_over(other, other if rival == "take over" else engine)
+        world.hazards = hazards
 
     @precondition(lambda self: self._keyed())
     @rule(engine=_engines, pick=_picks, altered=st.sampled_from((0, 0, 0, 1)), faults=_faults)
@@ -146,28 +199,31 @@ class LifecycleMachine(RuleBasedStateMachine):
         history = self._judge.histories[call.execution_id]
         require(history.record.terminal or call.process.troubled, "A result is recorded.", history)
 
+    @precondition(lambda self: self._judge.wishes)
     @rule(engine=_engines, name=st.sampled_from(("sweep", "work", *_CHORES)), faults=_faults)
     def chore(self, engine: int = 0, name: str = "sweep", faults: Faults = ()) -> None:
         process = self._world.processes[engine]
         self._chores.append(process.start(_tolerantly(_CHORES[name], process.engine)))
         self._run(faults)
 
+    @precondition(lambda self: self._judge.wishes)
     @rule(milliseconds=_spans, faults=_faults)
     def advance(self, milliseconds: int, faults: Faults = ()) -> None:
         """The first seconds pass in small steps, so that retries take their course."""
         plan = iter(faults)
-        for step in (500, 500, 500, 500, milliseconds):
+        for step in (*[_RETRIES_MS // 4] * 4, milliseconds):
             if step := min(step, milliseconds):
                 milliseconds -= step
                 self._world.advance(step)
                 self._run(plan)
 
-    @rule(engine=_engines, faults=_faults)
-    def take_over(self, engine: int = 0, faults: Faults = ()) -> None:
-        """Every lease lapses unrenewed, and one engine picks up the pieces."""
+    @precondition(lambda self: self._judge.histories)
+    @rule(sweeper=_engines, worker=_engines, faults=_faults)
+    def take_over(self, sweeper: int = 1, worker: int = 1, faults: Faults = ()) -> None:
+        """Every lease lapses unrenewed, and the engines pick up the pieces."""
         self.advance(LEASE_MS)
-        self.chore(engine, "sweep", faults)
-        self.chore(engine, "work")
+        self.chore(sweeper, "sweep", faults)
+        self.chore(worker, "work")
 
     @precondition(lambda self: self._world.held)
     @rule(pick=_picks, faults=_faults)
@@ -192,9 +248,11 @@ class LifecycleMachine(RuleBasedStateMachine):
     @rule()
     def calm(self) -> None:
         """The faults end, and the chores run on time for longer than a lease."""
+        hazards, self._world.hazards = self._world.hazards, {}
+        self.advance(_RETRIES_MS)
         while self._world.held:
             self.resume()
-        self.advance(2000)  # for the pauses between retries
+            self.advance(_RETRIES_MS)
         histories = self._judge.histories
         safe = [c for c in self._in_flight() if c.execution_id not in self._judge.seized]
         for _ in range(3):
@@ -210,11 +268,13 @@ class LifecycleMachine(RuleBasedStateMachine):
                 require(kept, "A live owner that renews keeps its execution.", history)
             stopped = call.aborted or not history.record.terminal
             require(stopped, "A call is aborted when its execution ends.", history)
+        self._world.hazards = hazards
 
     def teardown(self) -> None:
         """Unless a step has failed, let everything end, and check that it does."""
         try:
             if self._sound and sys.exception() is self._outer_error:
+                self._world.hazards = {}
                 self.calm()
                 for _ in range(len(self._judge.wishes) + 4):
                     while self._in_flight():
@@ -291,9 +351,10 @@ def check_lifecycle(
     `new_store` gives an empty store for each example, which is closed afterwards. Other options
     go to `hypothesis.settings`.
     """
-    defaults = {"deadline": None, "suppress_health_check": list(HealthCheck)}
-    chosen = settings(max_examples=examples, stateful_step_count=steps, **defaults | options)
-    run_state_machine_as_test(lambda: LifecycleMachine(new_store), settings=chosen)  # type: ignore[no-untyped-call]
+    options = {"deadline": None, "suppress_health_check": list(HealthCheck)} | options
+    chosen = settings(max_examples=examples, stateful_step_count=steps, **options)
+    factory: Any = lambda: LifecycleMachine(new_store)  # noqa: E731
+    run_state_machine_as_test(factory, settings=chosen)
 
 
 def _chosen(candidates: Sequence[T], pick: int) -> T:

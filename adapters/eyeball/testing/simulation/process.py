@@ -10,6 +10,7 @@ from typing import Any
 from attrs import define
 
 from eyeball_core.services.engine import Engine
+from eyeball_ports.executions import Append
 
 
 @define
@@ -18,8 +19,18 @@ class Request:
 
     process: "Process"
     name: str
-    perform: Callable[[], Awaitable[Any]]
+    perform: partial[Awaitable[Any]]
     reply: asyncio.Future[Any]
+
+    @property
+    def purpose(self) -> str:
+        """Its name, or for a batch of appends what the first one is for."""
+        if self.name != "executions.append":
+            return self.name
+        append: Append = self.perform.args[0][0]
+        if append.events[0].version == 1:
+            return "create"
+        return "end" if append.closing else "dispatch" if append.lease else "replay"
 
 
 class _Timeless(selectors.SelectSelector):

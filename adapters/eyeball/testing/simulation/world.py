@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from enum import Enum, auto
 from functools import partial
 from typing import Any, TypeVar, cast
@@ -57,6 +57,8 @@ class World:
         self.calls: list[outside.ProviderCall] = []
         self.held: list[Callable[[], None]] = []
         """Each lets one delayed thing go on, or ends an outage."""
+        self.hazards: Mapping[str, Fault] = {}
+        """By purpose: what befalls the first such request of every step, unless it has a plan."""
         self.disturbed: set[str] = set()
         """The names of the requests that have met a fault."""
         self.observe: Callable[[Request, Any], None] = lambda *_: None
@@ -73,7 +75,7 @@ class World:
 
     def run(self, faults: Iterable[Fault] = ()) -> None:
         """Until all is still. The first requests meet `faults`, in order."""
-        plan = iter(faults)
+        plan, hazards = iter(faults), dict(self.hazards)
         for _ in range(_MAX_REQUESTS):
             for process in list(self.processes):
                 process.run()
@@ -87,7 +89,7 @@ class World:
                 self.disturbed.add(request.name)
                 self._fail(request, uncertain=False)
             elif request.process.alive:
-                self._carry(request, next(plan, Fault.NONE))
+                self._carry(request, next(plan, None) or hazards.pop(request.purpose, Fault.NONE))
         require(False, "An engine with nothing to do comes to rest.", request.name)
 
     def advance(self, milliseconds: int) -> None:

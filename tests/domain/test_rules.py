@@ -1,0 +1,133 @@
+"""The lifecycle's rules, as given events, when a command, then events."""
+
+from datetime import UTC, datetime, timedelta
+
+import attrs
+import pytest
+
+from eyeball_core.domain.commands import (
+    Cancel,
+    Create,
+    Dispatch,
+    Fail,
+    ObserveReplay,
+    Reject,
+    Succeed,
+)
+from eyeball_core.domain.errors import Conflict, ErrorCode, ErrorInfo
+from eyeball_core.domain.events import (
+    CallerKind,
+    Cancelled,
+    Created,
+    Dispatched,
+    Failed,
+    ReplayObserved,
+    Succeeded,
+)
+from eyeball_core.domain.execution import AttachmentSummary, Mode
+from eyeball_core.domain.lifecycle import IllegalTransition, decide, fold
+
+
+def at(milliseconds):
+    return datetime(2030, 1, 1, tzinfo=UTC) + timedelta(milliseconds=milliseconds)
+
+
+NOW, CLI = at(100), CallerKind.CLI
+ERROR = ErrorInfo(ErrorCode.PROVIDER_ERROR, "No.")
+CREATED = Created(at(0), "exe_1", "shop.refund", "1.0.0", "1.1", Mode.ASYNC, "ana", "shop")
+PENDING = [CREATED]
+RUNNING = [CREATED, Dispatched(at(10))]
+SUCCEEDED = [*RUNNING, Succeeded(at(41), {"ok": True})]
+FAILED = [*RUNNING, Failed(at(41), ERROR)]
+REJECTED = [CREATED, Failed(at(19), ERROR)]
+FENCED = [CREATED, Cancelled(at(19), False, CLI)]
+ABORTED = [*RUNNING, Cancelled(at(41), True, CLI)]
+ENDED = [SUCCEEDED, FAILED, REJECTED, FENCED, ABORTED]
+
+
+def when(given, command, now=NOW):
+    return list(decide(fold(given) if given else None, command, now))
+
+
+def test_only_create_opens_a_stream_and_only_once():
+    assert when([], Create(CREATED)) == [CREATED]
+    assert when(PENDING, Create(CREATED)) == []
+    with pytest.raises(IllegalTransition):
+        when([], Dispatch())
+
+
+def test_pending_work_is_dispatched_once():
+    assert when(PENDING, Dispatch()) == [Dispatched(NOW)]
+    assert when(RUNNING, Dispatch()) == []
+
+
+def test_running_work_succeeds_or_fails():
+    assert when(RUNNING, Succeed(None)) == [Succeeded(NOW, None)]
+    assert when(RUNNING, Fail(ERROR)) == [Failed(NOW, ERROR)]
+
+
+@pytest.mark.parametrize("result", [Succeed(1), Fail(ERROR)])
+def test_there_is_no_result_without_a_dispatch(result):
+    with pytest.raises(IllegalTransition):
+        when(PENDING, result)
+
+
+def test_a_rejection_gives_way_to_a_dispatch():
+    assert when(PENDING, Reject(ERROR)) == [Failed(NOW, ERROR)]
+    assert when(RUNNING, Reject(ERROR)) == []
+
+
+def test_a_cancel_records_who_asked_and_whether_dispatch_may_have_begun():
+    assert when(PENDING, Cancel(CLI)) == [Cancelled(NOW, False, CLI)]
+    assert when(RUNNING, Cancel(CallerKind.MCP)) == [Cancelled(NOW, True, CallerKind.MCP)]
+
+
+@pytest.mark.parametrize("given", [FENCED, ABORTED])
+def test_cancelling_again_changes_nothing(given):
+    assert when(given, Cancel(CallerKind.MCP)) == []
+
+
+@pytest.mark.parametrize("given", [SUCCEEDED, FAILED, REJECTED])
+def test_a_success_or_failure_refuses_a_cancel(given):
+    with pytest.raises(Conflict, match=f"already {fold(given).status}"):
+        when(given, Cancel(CLI))
+
+
+@pytest.mark.parametrize("given", ENDED)
+def test_late_work_changes_nothing(given):
+    for late in (Dispatch(), Succeed(1), Fail(ERROR), Reject(ERROR)):
+        assert when(given, late) == []
+
+
+@pytest.mark.parametrize("given", [PENDING, RUNNING, *ENDED])
+def test_a_replay_is_recorded_once_and_changes_only_the_flag(given):
+    assert when(given, ObserveReplay()) == [ReplayObserved(NOW)]
+    replayed = [*given, ReplayObserved(NOW)]
+    assert when(replayed, ObserveReplay()) == []
+    assert fold(replayed) == attrs.evolve(fold(given), replayed=True)
+
+
+def test_a_slow_clock_does_not_make_times_run_backwards():
+    assert when(PENDING, Dispatch(), at(-5)) == [Dispatched(at(0))]
+    assert when(RUNNING, Succeed(1), at(5)) == [Succeeded(at(10), 1)]
+
+
+def test_latency_runs_from_dispatch_or_else_from_creation():
+    assert [fold(given).latency_ms for given in (RUNNING, SUCCEEDED, FENCED)] == [None, 31, 19]
+
+
+def test_an_outcome_is_unknown_when_the_provider_may_have_acted():
+    doubt = [*RUNNING, Failed(NOW, attrs.evolve(ERROR, outcome_unknown=True))]
+    assert [given for given in (*ENDED, doubt) if fold(given).outcome_unknown] == [ABORTED, doubt]
+
+
+@pytest.mark.parametrize("code", ErrorCode)
+def test_only_a_passing_fault_with_no_effect_is_retryable(code):
+    assert ErrorInfo(code, "m").retryable == (code in ("rate_limited", "provider_unavailable"))
+    assert not ErrorInfo(code, "m", outcome_unknown=True).retryable
+
+
+def test_attachments_are_summed_up_only_if_there_are_any():
+    with_files = attrs.evolve(CREATED, file_ids=("file_b", "file_a"))
+    assert fold([with_files]).attachments == AttachmentSummary(2, ("file_b", "file_a"))
+    assert fold(PENDING).attachments is None

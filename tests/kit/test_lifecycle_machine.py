@@ -1,0 +1,62 @@
+"""The real services on each store. EYEBALL_TEST_EXAMPLES asks for a longer search."""
+
+import os
+from contextlib import contextmanager
+from itertools import product
+
+import pytest
+
+from eyeball.testing import Fault, LifecycleMachine, check_lifecycle
+from eyeball.testing.simulation.machine import RIVALS, STAGES
+
+DAY = 24 * 3_600_000
+LEASE = 10_000
+
+
+def test_no_order_of_events_breaks_a_promise(new_store, request):
+    usual = 100 if request.node.callspec.id == "memory" else 20
+    check_lifecycle(new_store, examples=int(os.environ.get("EYEBALL_TEST_EXAMPLES", usual)))
+
+
+@contextmanager
+def booted(*new_store, **settings):
+    """The machine checks every promise after each step, and once more as it winds down."""
+    machine = LifecycleMachine(*new_store)
+    machine.boot(**settings)
+    try:
+        yield machine
+    finally:
+        machine.teardown()
+
+
+@pytest.mark.parametrize("fault", Fault, ids=str)
+def test_every_stage_may_meet_every_fault_and_every_rival(fault):
+    for mode, stage, rival in product(("sync", "async"), STAGES, RIVALS):
+        with booted(concurrency=2) as machine:
+            machine.race(0, mode, stage, fault, rival)
+
+
+def test_a_stale_job_is_not_sent_by_a_worker_that_polls_before_any_sweep(new_store):
+    with booted(new_store, concurrency=0) as machine:
+        machine.execute(mode="async")
+        machine.advance(3 * DAY)
+        machine.chore(engine=1, name="work")
+
+
+def test_usage_is_not_released_for_a_commit_that_may_still_land(new_store):
+    with booted(new_store) as machine:
+        machine.execute(faults=[Fault.NONE, Fault.LAND_LATE])
+        machine.advance(2000)
+        machine.resume(0)  # The outage ends.
+        machine.advance(2000)
+        machine.resume(0)  # The commit lands.
+
+
+def test_an_engine_that_claims_its_own_stalled_job_keeps_track_of_the_call(new_store):
+    with booted(new_store, metered=False, concurrency=2) as machine:
+        machine.execute(mode="async", faults=[Fault.NONE, Fault.DELAY])
+        machine.advance(LEASE)
+        machine.chore(engine=1, name="sweep")
+        machine.chore(engine=0, name="work")
+        machine.resume()
+        machine.calm()
