@@ -9,6 +9,7 @@ from eyeball.cli import main
 from eyeball.testing import Sandbox
 
 SHOP = '''
+import sys
 from eyeball import Attachment, ToolContext, ToolError, tool
 
 print("Loading the shop.")
@@ -24,6 +25,11 @@ def echo(text: str = "") -> dict:
 @tool("shop.later", background=True)
 def later() -> str:
     return "done"
+
+@tool("shop.ask")
+def ask() -> str:
+    print("Asking.", flush=True)
+    return sys.stdin.read()
 
 @tool("shop.fail")
 def fail(message: str = "No.", unknown: bool = False) -> None:

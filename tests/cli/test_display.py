@@ -43,7 +43,7 @@ def test_data_is_shown_as_text_and_json_still_holds_it_exactly(cli, echo):
     assert "Repeat [bold]text[/bold].\n" in cli("tools list --tools shop").stdout
 
 
-@pytest.mark.parametrize(("columns", "lines_per_row"), [(120, 1), (50, 2)])
+@pytest.mark.parametrize(("columns", "lines_per_row"), [(120, 1), (66, 1), (50, 2)])
 def test_a_narrow_terminal_never_breaks_an_id(echo, columns, lines_per_row):
     execution_id = echo()["executionId"]
     lines = in_terminal(columns, "executions", "list")

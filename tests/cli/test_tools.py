@@ -1,4 +1,6 @@
 import json
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -77,6 +79,19 @@ def test_the_exit_code_tells_a_failure_from_an_unknown_outcome(cli):
     fail = "tools run shop.fail --tools shop --user ana"
     assert "Safe under a new key" in cli(fail, "{}", code=1).stdout
     assert "may have taken effect" in cli(fail, '{"unknown": true}', code=3).stdout
+
+
+def test_ctrl_c_lets_the_call_end_and_be_recorded(cli):
+    command = ["eyeball", "tools", "run", "shop.ask", "{}", "--tools", "shop", "--user", "ana"]
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # Ignoring is inherited.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+        signal.signal(signal.SIGINT, usual)
+        assert "Asking.\n" in run.stderr
+        run.send_signal(signal.SIGINT)
+        assert any("not cancelled" in line for line in run.stderr)
+        run.communicate("answer")
+    assert run.returncode == 130
+    assert cli.json("executions list")["executions"][0]["output"] == "answer"
 
 
 def test_a_background_tool_is_run_to_its_end(cli, monkeypatch):

@@ -55,10 +55,13 @@ def print_table(rows: Sequence[Sequence[Cell]], headers: Sequence[str] = ()) -> 
     cells = [[styled(header, "bold") for header in headers]] if headers else []
     cells += [list(map(_text, row)) for row in rows]
     widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
-    stacked = False
+    stacked, gap = False, _GAP
     if sys.stdout.isatty():
-        room = shutil.get_terminal_size().columns - sum(width + _GAP for width in widths[:-1])
-        if stacked := room < min(widths[-1], _LEAST_WRAP):
+        spare = shutil.get_terminal_size().columns - sum(widths[:-1])
+        gaps, needed = len(widths) - 1, min(widths[-1], _LEAST_WRAP)
+        if gaps <= spare - needed < gaps * _GAP:
+            gap = 1
+        if stacked := (room := spare - gaps * gap) < needed:
             room, widths[0] = room + widths[0] - 1, 1
         words = (cell_len(word) for row in cells for word in row[-1].plain.split())
         widths[-1] = min(widths[-1], max([room, _LEAST_WRAP, *words]))
@@ -66,7 +69,7 @@ def print_table(rows: Sequence[Sequence[Cell]], headers: Sequence[str] = ()) -> 
     for first, *rest in cells:
         if stacked:
             console.print(first, soft_wrap=True)
-        table = Table.grid(*(Column(width=width) for width in widths), padding=(0, _GAP, 0, 0))
+        table = Table.grid(*(Column(width=width) for width in widths), padding=(0, gap, 0, 0))
         table.add_row("" if stacked else first, *rest)
         for segments in console.render_lines(table, pad=False):
             line = Text.assemble(*((each.text, each.style or "") for each in segments))

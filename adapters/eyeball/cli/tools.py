@@ -23,7 +23,7 @@ from eyeball_core.domain.execution import Execution, Mode, Status
 from eyeball_core.services.requests import checked_input
 from eyeball_core.services.wire import dumps, to_wire
 
-_FAILED, _OUTCOME_UNKNOWN = 1, 3
+_FAILED, _OUTCOME_UNKNOWN, _INTERRUPTED = 1, 3, 130
 
 
 @click.group()
@@ -136,8 +136,8 @@ def run(
                     note(f"Waiting for {execution.execution_id}, which already holds this key.")
                 execution = eyeball.executions.wait(execution.execution_id)
         except KeyboardInterrupt:
-            note("\nLetting the call end, to record its outcome. Ctrl-C again leaves it unknown.")
-            raise
+            note("\nThe call is not cancelled: `eyeball executions list` will show how it ended.")
+            raise click.exceptions.Exit(_INTERRUPTED) from None
     views.print_execution(execution, as_json)
     if execution.status is Status.PENDING and not as_json:
         note("It is queued: `eyeball worker` or `eyeball serve` will run it.")
