@@ -5,7 +5,8 @@ from datetime import timedelta
 import pytest
 
 from eyeball import AsyncEyeball, Attachment, EyeballError, tool
-from support.embedded import MovableClock, http
+from eyeball.testing import ManualClock
+from support.embedded import http
 
 pytestmark = pytest.mark.anyio
 
@@ -20,7 +21,7 @@ def read(files: list[Attachment], cover: Attachment | None = None) -> list[list[
 
 @pytest.fixture
 def clock():
-    return MovableClock()
+    return ManualClock()
 
 
 def open_eyeball(database, clock):

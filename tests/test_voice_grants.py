@@ -2,16 +2,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eyeball.testing import Sandbox
+from eyeball.testing import ManualClock, Sandbox
 from eyeball_core.services.grants import Grants
-from support.embedded import MovableClock, http
+from support.embedded import http
 
 pytestmark = pytest.mark.anyio
 
 SECRET = "s" * 32
 MAIL = {"to": ["guest@example.com"], "subject": "Booked", "body": "See you."}
 SEND = {"tool": "gmail.send_email", "userId": "ana", "input": MAIL}
-GRANTS = Grants(SECRET, MovableClock())
+GRANTS = Grants(SECRET, ManualClock())
 TOKEN = GRANTS.sign("default", "ana", "session_1", ["gmail.send_email"])
 
 
@@ -33,7 +33,7 @@ class Host:
 
 @pytest.fixture
 async def host():
-    clock, environ = MovableClock(), {"EYEBALL_VOICE_SESSION_GRANT_SECRET": SECRET}
+    clock, environ = ManualClock(), {"EYEBALL_VOICE_SESSION_GRANT_SECRET": SECRET}
     with Sandbox() as sandbox:
         async with sandbox.async_eyeball(environ=environ, clock=clock) as eyeball:
             yield Host(sandbox, eyeball, clock)
@@ -119,7 +119,7 @@ def test_a_grant_gives_back_what_was_signed_under_that_secret_only(project, user
     caller = GRANTS.verify(token)
     assert (caller.project, caller.user_id, caller.source.session_id) == (project, user, session)
     assert caller.tools == {"a.b"}
-    assert Grants("t" * 32, MovableClock()).verify(token) is None
+    assert Grants("t" * 32, ManualClock()).verify(token) is None
 
 
 @given(

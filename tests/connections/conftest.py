@@ -1,7 +1,6 @@
 import pytest
 
-from eyeball.testing import Sandbox
-from support.embedded import MovableClock
+from eyeball.testing import ManualClock, Sandbox
 
 
 @pytest.fixture
@@ -12,7 +11,7 @@ def sandbox():
 
 @pytest.fixture
 def clock():
-    return MovableClock()
+    return ManualClock()
 
 
 @pytest.fixture

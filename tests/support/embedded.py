@@ -1,21 +1,9 @@
-"""For tests of an embedded Eyeball: a clock to move, and its HTTP API without a socket."""
+"""The HTTP API of an embedded Eyeball, without a socket."""
 
 import json
-from datetime import UTC, datetime, timedelta
 
 from eyeball.web.api import HttpApi
 from eyeball_ports.web import Request
-
-
-class MovableClock:
-    def __init__(self):
-        self._now = datetime.now(UTC).replace(microsecond=0)
-
-    def now(self):
-        return self._now
-
-    def advance(self, **interval):
-        self._now += timedelta(**interval)
 
 
 def http(eyeball, keys):
