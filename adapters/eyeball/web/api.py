@@ -223,8 +223,7 @@ def _buckets(
 
 
 async def _succeeds(check: Awaitable[None]) -> bool:
-    try:
-        await asyncio.wait_for(check, _READY_SECONDS)
-    except Exception:
-        return False
-    return True
+    """A slow check is left to the store's own time limit: cancelling it would wait even longer."""
+    outcome = asyncio.gather(check, return_exceptions=True)
+    await asyncio.wait([outcome], timeout=_READY_SECONDS)
+    return outcome.done() and outcome.result()[0] is None
