@@ -13,6 +13,7 @@ from eyeball import config
 from eyeball.clock import SystemClock
 from eyeball.credentials import credentials_from
 from eyeball.credentials.cipher import AesCipher
+from eyeball.credentials.intake import checked_secrets
 from eyeball.credentials.oauth import OAuthTokens
 from eyeball.storage import open_store
 from eyeball.telemetry import host_telemetry
@@ -137,6 +138,7 @@ class Wiring:
             files=options.get("files") or self.store.files,
             webhook_sender=options.get("webhook_sender") or sender,
             tokens=OAuthTokens(environ, self.clock),
+            intake=checked_secrets,
             clock=self.clock,
             credentials=self._credentials,
             cipher=self._cipher,

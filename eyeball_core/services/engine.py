@@ -28,7 +28,7 @@ from eyeball_core.services.webhooks.courier import Courier
 from eyeball_core.services.webhooks.endpoints import Endpoints
 from eyeball_core.services.worker import Worker
 from eyeball_ports.clock import Clock
-from eyeball_ports.connections import Cipher, TokenSource
+from eyeball_ports.connections import Cipher, Intake, TokenSource
 from eyeball_ports.credentials import Credentials
 from eyeball_ports.files import FileStore
 from eyeball_ports.store import Store, StoreMisconfigured, StoreUnavailable
@@ -50,6 +50,7 @@ class Ports:
     webhook_sender: WebhookSender
     tokens: TokenSource
     clock: Clock
+    intake: Intake = None  # type: ignore[assignment]
     credentials: Credentials | None = None
     """None means the store's own connections, under `cipher`."""
     cipher: Cipher | None = None
@@ -73,7 +74,12 @@ class Engine:
         self._vault = Vault(store.connections, ports.cipher, ports.tokens, clock)
         credentials = ports.credentials or self._vault
         self.connections = Registry(
-            store.connections, ports.cipher, catalog, clock, in_use=credentials is self._vault
+            store.connections,
+            ports.cipher,
+            ports.intake,
+            catalog,
+            clock,
+            in_use=not ports.credentials,
         )
         runner = Runner(journal, activity, credentials, self.files, clock, telemetry)
         self._runner = runner

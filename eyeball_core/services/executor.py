@@ -82,6 +82,8 @@ class Executor:
     async def _replay(self, caller: Caller, call: Call, holder: KeyHolder) -> Execution:
         if holder.fingerprint != call.fingerprint:
             message = "This idempotency key was used for a different input or mode."
+            if call.file_ids:
+                message += " Each upload has a new fileId, so a retry must name the first one."
             raise Conflict(ErrorCode.INVALID_INPUT, message)
         execution = decode_projection(holder.projection)
         caller.check_child(execution)

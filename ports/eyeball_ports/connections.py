@@ -1,7 +1,10 @@
 """End users' accounts. A store sees their credentials only as ciphertext."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import NamedTuple, Protocol
+
+from eyeball_ports.tools import ToolSpec
 
 
 class StoredConnection(NamedTuple):
@@ -48,3 +51,10 @@ class Cipher(Protocol):
 class TokenSource(Protocol):
     async def refresh(self, toolkit: str, secrets: Mapping[str, str]) -> Mapping[str, str]:
         """The members of an OAuth credential that a refresh changes. Raises ToolError."""
+
+
+class Intake(Protocol):
+    def __call__(
+        self, given: object, toolkit: str, tools: Sequence[ToolSpec], now: datetime
+    ) -> dict[str, str]:
+        """A supplied credential under our names. Raises EyeballError if it cannot work."""

@@ -114,7 +114,7 @@ def test_attached_files_are_sent_and_the_same_command_replays(cli, folder, sandb
     line = "tools run gmail.send_email --user ana --key k --attach Menü.pdf --attach a=b.txt"
     assert cli.json(line, MAIL)["attachments"]["count"] == 2
     assert cli.json(line, MAIL)["replayed"]
-    (folder / "a=b.txt").write_bytes(b"another note")
+    (folder / "a=b.txt").write_bytes(b"NOTE")
     assert "different input" in cli(line, MAIL, code=1).stderr
     [mail] = sandbox.outbox
     assert [(file.name, file.mime_type, file.content) for file in mail.attachments] == [

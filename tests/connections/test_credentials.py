@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eyeball import EyeballError, ToolContext, tool
+from eyeball.credentials.intake import NEEDS, checked_secrets
 from eyeball.testing.sandbox.oauth import CLIENT_ID, CLIENT_SECRET
 from eyeball_core.services.connections import secrets
-from eyeball_core.services.connections.intake import NEEDS, checked_secrets
 
 pytestmark = pytest.mark.anyio
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from eyeball.api.root import Eyeball
 from eyeball.tools.attachments import STAGED_FILE
-from eyeball_core.domain.errors import ErrorCode, EyeballError, invalid
+from eyeball_core.domain.errors import invalid
 from eyeball_core.domain.execution import Execution
 from eyeball_core.services.wire import dumps
 from eyeball_ports.tools import ToolSpec
@@ -53,7 +53,7 @@ def stage(
     for field, paths in planned.items():
         for path in paths:
             file_id = next(reusable, None)
-            if file_id is None or _differs(eyeball, file_id, path, user_id):
+            if file_id is None or _differs(eyeball, file_id, path):
                 file_id = eyeball.files.upload(content=path, user_id=user_id).file_id
             whole = _has(spec, field, "fileId")
             reference = {"fileId": file_id, "name": path.name} if whole else file_id
@@ -67,12 +67,9 @@ def _has(spec: ToolSpec, field: str, keyword: str) -> bool:
     return f'"{keyword}":'.encode() in dumps(spec.input_schema["properties"][field])
 
 
-def _differs(eyeball: Eyeball, file_id: str, path: Path, user_id: str) -> bool:
-    """As far as can be told: only a tool reads staged bytes, and the file may have expired."""
-    try:
-        staged = eyeball.files.get(file_id, user_id=user_id)
-    except EyeballError as error:
-        if error.code is not ErrorCode.NOT_FOUND:
-            raise
-        return False
-    return (staged.name, staged.size) != (path.name.strip(), path.stat().st_size)
+def _differs(eyeball: Eyeball, file_id: str, path: Path) -> bool:
+    """As far as can be told: the earlier file may have expired."""
+    staged = eyeball._thread.run(eyeball._wiring.store.files.read, file_id)
+    return staged is not None and (
+        len(staged) != path.stat().st_size or staged != path.read_bytes()
+    )

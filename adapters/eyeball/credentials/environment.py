@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from eyeball.credentials.scopes import with_granted_scopes
 from eyeball_core.domain.errors import ConfigurationError, EyeballError
 from eyeball_core.services.connections import secrets
 from eyeball_core.services.wire import camel
@@ -38,5 +39,7 @@ class EnvironmentCredentials:
                 for name, value in self._variables.items()
                 if name.startswith(prefix)
             }
-            self._found[toolkit] = secrets.credential(values) if values else None
+            self._found[toolkit] = (
+                secrets.credential(with_granted_scopes(values)) if values else None
+            )
         return self._found[toolkit]

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from eyeball import config
+from eyeball.credentials.intake import expiry_in
+from eyeball.credentials.scopes import with_granted_scopes
 from eyeball_core.domain.errors import ErrorCode, ProviderInfo, ToolError
-from eyeball_core.services.connections.intake import expiry_in
 from eyeball_core.services.wire import loads
 from eyeball_ports.clock import Clock
 
@@ -47,11 +48,9 @@ class OAuthTokens:
         if status != 200 or not (token and isinstance(token, str)):
             raise _failure(ProviderInfo(toolkit, status), answer.get("error"))
         renewed = {"refreshToken": answer.get("refresh_token"), "scopes": answer.get("scope")}
-        return {
-            "accessToken": token,
-            "expiresAt": expiry_in(answer.get("expires_in"), self._clock.now()),
-            **{name: value for name, value in renewed.items() if value and isinstance(value, str)},
-        }
+        given = {name: value for name, value in renewed.items() if value and isinstance(value, str)}
+        expiry = expiry_in(answer.get("expires_in"), self._clock.now())
+        return with_granted_scopes({"accessToken": token, "expiresAt": expiry, **given})
 
 
 async def _post(url: str, form: Mapping[str, str]) -> tuple[int, dict[str, Any]]:

@@ -10,11 +10,10 @@ from eyeball_core.domain.names import checked_user, toolkit_of
 from eyeball_core.services.callers import Caller
 from eyeball_core.services.catalog import Catalog
 from eyeball_core.services.connections import secrets
-from eyeball_core.services.connections.intake import checked_secrets
 from eyeball_core.services.ids import millis, moment, new_id
 from eyeball_core.services.requests import checked_connection
 from eyeball_ports.clock import Clock
-from eyeball_ports.connections import Cipher, ConnectionStore, StoredConnection
+from eyeball_ports.connections import Cipher, ConnectionStore, Intake, StoredConnection
 from eyeball_ports.tools import ToolSpec
 
 
@@ -44,12 +43,14 @@ class Registry:
         self,
         store: ConnectionStore,
         cipher: Cipher | None,
+        intake: Intake,
         catalog: Catalog,
         clock: Clock,
         in_use: bool,
     ) -> None:
         self._store = store
         self._cipher = cipher
+        self._intake = intake
         self._toolkits: dict[str, list[ToolSpec]] = {}
         for spec in catalog.specs():
             self._toolkits.setdefault(toolkit_of(spec.name), []).append(spec)
@@ -74,7 +75,7 @@ class Registry:
         if toolkit not in self._toolkits:
             message = f"toolkit must be one of {', '.join(self._toolkits)}."
             raise EyeballError(ErrorCode.NOT_SUPPORTED, message)
-        values = checked_secrets(credential, toolkit, self._toolkits[toolkit], self._clock.now())
+        values = self._intake(credential, toolkit, self._toolkits[toolkit], self._clock.now())
         if not (self._in_use and self._cipher):
             message = (
                 "Set EYEBALL_VAULT_KEY to 32 or more random characters to store connections."

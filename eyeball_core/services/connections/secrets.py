@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import TypeAlias
 
 from eyeball_core.domain.errors import ErrorCode, ToolError, invalid
-from eyeball_core.services.connections.scopes import granted
 from eyeball_core.services.wire import dumps, loads
 from eyeball_ports.connections import Cipher, StoredConnection
 from eyeball_ports.credentials import Credential
@@ -27,7 +26,7 @@ def expiry(secrets: Mapping[str, str]) -> datetime | None:
 
 def credential(secrets: Mapping[str, str]) -> Credential:
     """What a tool gets. The means to refresh it stay behind."""
-    scopes = granted(secrets.get("scopes", ""))
+    scopes = frozenset(secrets.get("scopes", "").split())
     values = {name: value for name, value in secrets.items() if name not in _REFRESH_ONLY}
     return Credential(values, scopes or None, expiry(secrets))
 

@@ -1,6 +1,5 @@
 """The scopes that a grant covers, in the spelling that tools ask for."""
 
-from functools import lru_cache
 from urllib.parse import unquote
 
 _GRAPH = "https://graph.microsoft.com/"
@@ -13,8 +12,9 @@ _COVERS = {
 }
 
 
-@lru_cache(256)
-def granted(listed: str) -> frozenset[str]:
-    scopes = unquote(listed).replace(",", " ").split()
+def with_granted_scopes(values: dict[str, str]) -> dict[str, str]:
+    if "scopes" not in values:
+        return values
+    scopes = unquote(values["scopes"]).replace(",", " ").split()
     covered = (_COVERS.get(scope.lower().removeprefix(_GRAPH), ()) for scope in scopes)
-    return frozenset(scopes).union(*covered)
+    return values | {"scopes": " ".join(sorted(set(scopes).union(*covered)))}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from eyeball.credentials.scopes import with_granted_scopes
 from eyeball_core.domain.errors import invalid
 from eyeball_core.domain.values import NotJson, plain
 from eyeball_core.services.connections import secrets
@@ -37,7 +38,7 @@ def checked_secrets(
     members = _members(given)
     if _TOKENS in NEEDS.get(toolkit, ()) or members.keys() & _TOKENS:
         _translate_oauth(members, now)
-    values = {name: _text(name, value) for name, value in members.items()}
+    values = with_granted_scopes({name: _text(name, value) for name, value in members.items()})
     if not values:
         raise invalid("credential must have a member, such as accessToken or apiKey.")
     _check_needs(values, toolkit)
