@@ -79,7 +79,6 @@ async def launch(tmp_path):
 
     yield start
     for child in children:
-        if child.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)  # the group that it leads, with its workers
-        await child.wait()
+        with suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)  # the group that it leads, with its workers
+        await child.communicate()

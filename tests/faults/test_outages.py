@@ -24,14 +24,17 @@ async def is_ready(server):
 
 
 async def assert_down(server, shop):
-    """The bound is on timeouts adding up. It is no measure of speed."""
+    """The bounds are on timeouts adding up. They are no measure of speed."""
+    listing = asyncio.ensure_future(
+        server.request("/v1/executions")
+    )  # A long read may be legitimate.
     async with asyncio.timeout(10):
         health, ready, *refusals = await asyncio.gather(
             server.request("/health"),
             server.request("/ready"),
-            server.request("/v1/executions"),
             *(shop.post(server, f"refused{number}") for number in range(20)),
         )
+    refusals.append(await asyncio.wait_for(listing, 20))
     assert (health[0], ready[0]) == (200, 503)
     assert ready[1]["checks"]["database"] == {"status": "error"}
     for status, answer in refusals:

@@ -180,6 +180,13 @@ async def test_serve_shares_its_port_replaces_a_dead_worker_and_drains(durable, 
     assert len(set(shop.read())) == len(shop.read())
 
 
+async def test_workers_let_go_of_the_port_when_their_parent_is_killed(sqlite, launch):
+    server = await launch(sqlite, "serve", "--workers", "2")
+    assert (await server.request("/ready"))[0] == 200
+    server.child.kill()
+    await soon(lambda: refuses(server))
+
+
 async def refuses(server):
     try:
         await server.request("/health")

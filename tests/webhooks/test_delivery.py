@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from eyeball import EyeballError, verify_webhook
+from eyeball.storage.webhooks import SqlWebhooks
 from eyeball_core.services.webhooks import courier
 from eyeball_core.services.wire import to_wire
 from support.waiting import soon
@@ -275,6 +276,26 @@ async def test_a_short_script_delivers_its_webhooks_as_it_closes(database, open_
     cafe = open_cafe(database, worker=True)
     await cafe.webhooks.create(URL)
     await cafe.order("tea")
+    await cafe.eyeball.close()
+    assert postbox.dishes() == ["tea"]
+
+
+async def test_closing_waits_for_a_claim_that_is_on_its_way(
+    memory, open_cafe, postbox, monkeypatch
+):
+    claim, claimed = SqlWebhooks.claim, []
+
+    async def slow_claim(*arguments):
+        if endpoints := await claim(*arguments):
+            claimed.append(endpoints)
+            await asyncio.sleep(0.2)
+        return endpoints
+
+    monkeypatch.setattr(SqlWebhooks, "claim", slow_claim)
+    cafe = open_cafe(memory, worker=True)
+    await cafe.webhooks.create(URL)
+    await cafe.order("tea")
+    await soon(lambda: claimed)
     await cafe.eyeball.close()
     assert postbox.dishes() == ["tea"]
 

@@ -1,10 +1,12 @@
 import asyncio
 import json
+import multiprocessing
 import os
 import secrets
 import shlex
 import signal
 import socket
+import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -13,7 +15,7 @@ from typing import Any
 import click
 import uvicorn
 from uvicorn.config import STARTUP_FAILURE
-from uvicorn.supervisors import Multiprocess
+from uvicorn.supervisors.multiprocess import Multiprocess, Process
 
 from eyeball import config
 from eyeball.api.root import AsyncEyeball
@@ -93,7 +95,6 @@ def serve(
             server_header=False,
             timeout_keep_alive=75,
             timeout_graceful_shutdown=drain_seconds + _LAST_ANSWERS_SECONDS,
-            timeout_worker_healthcheck=60,  # A busy machine is no reason to kill running calls.
         )
         if workers > 1:
             _Supervisor(settings, [listener]).run()
@@ -112,7 +113,15 @@ def worker_application() -> Application:
     except ConfigurationError as error:
         log.error("%s", error)
         raise SystemExit(STARTUP_FAILURE) from None  # Any other code has it restarted for ever.
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
     return _draining(eyeball, asgi_app(eyeball))
+
+
+def _stop_with_parent() -> None:
+    """An orphan would keep the port from the server that replaces its parent."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _draining(eyeball: AsyncEyeball, application: Application) -> Application:
@@ -138,6 +147,16 @@ class _Supervisor(Multiprocess):
         super().run()
         if any(process.exitcode == STARTUP_FAILURE for process in self.processes):
             raise ConfigurationError("A process could not start; the log says why.")
+
+    def keep_subprocess_alive(self) -> None:
+        """uvicorn would also kill a process that is slow to answer a ping, with all its calls."""
+        for index, process in enumerate(self.processes):
+            if process.exitcode == STARTUP_FAILURE:
+                self.should_exit.set()
+            elif process.exitcode is not None and not self.should_exit.is_set():
+                log.warning("Process %s died; starting another.", process.pid)
+                self.processes[index] = Process(self.config, self.sockets)
+                self.processes[index].start()
 
     def terminate_all(self) -> None:
         for listener in self.sockets:  # Or new connections would wait here, with none to accept.

@@ -43,11 +43,13 @@ class Courier:
         self._activity = activity
         self._clock = clock
         self._serving: set[str] = set()
+        self._polling = asyncio.Lock()
 
     async def poll(self) -> None:
-        until, room = self._journal.lease_end(), _MAX_ENDPOINTS - len(self._serving)
-        for endpoint_id in await self._store.claim(self._journal.owner, self._now(), until, room):
-            if endpoint_id not in self._serving:
+        async with self._polling:  # Closing polls too, and must not miss a claim on its way.
+            until, room = self._journal.lease_end(), _MAX_ENDPOINTS - len(self._serving)
+            claimed = await self._store.claim(self._journal.owner, self._now(), until, room)
+            for endpoint_id in set(claimed) - self._serving:
                 self._serving.add(endpoint_id)
                 self._activity.spawn(self._serve(endpoint_id))
 
@@ -64,11 +66,11 @@ class Courier:
                 finished = await self._round(endpoint, claimed)
                 fitting = _ROUND_BYTES // max(len(each.body or " ") for each in claimed)
                 size = max(1, min(size * 2 if finished == size else finished, fitting, _MAX_ROUND))
-            renewing.cancel()
-            await self._store.hold(endpoint_id, self._journal.owner, 0)
         finally:
             renewing.cancel()
             self._serving.discard(endpoint_id)
+        await asyncio.wait([renewing])  # or a renewal on its way could undo the release
+        await self._store.hold(endpoint_id, self._journal.owner, 0)
 
     async def _hold(self, endpoint_id: str) -> bool:
         return await self._store.hold(endpoint_id, self._journal.owner, self._journal.lease_end())
