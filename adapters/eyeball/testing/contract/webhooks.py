@@ -125,6 +125,16 @@ class WebhookContract(Contract):
         assert all(each.completed_at and each.due_at is None for each in history)
         assert len(await _unfinished(store, _SECOND)) == 3
 
+    async def test_only_a_success_overrides_the_failure_of_a_deactivation(
+        self, store: Store
+    ) -> None:
+        first, second = await _queue(store, 2)
+        assert await store.webhooks.replace(endpoint(1, "")._replace(version=2))
+        await store.webhooks.save([_finished(first), second._replace(due_at=NOW + 30)])
+        retried, acknowledged = await _history(store)
+        assert acknowledged == _finished(first)
+        assert (retried.status, retried.due_at) == ("failed", None)
+
     async def test_removing_an_endpoint_takes_its_deliveries(self, store: Store) -> None:
         queued = await _queue(store, 1, endpoints=2)
         for _ in range(2):
