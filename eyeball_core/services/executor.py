@@ -182,7 +182,8 @@ class Executor:
             if not (stream and context) and not answer.done():
                 answer.set_result(stream.state if stream else None)
         except asyncio.CancelledError:
-            answer.cancel()
+            if not answer.done():
+                answer.set_exception(StoreUnavailable("Eyeball is closing.", uncertain=True))
             raise
         except Exception as error:
             if not answer.done():
