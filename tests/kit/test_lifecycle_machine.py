@@ -60,3 +60,10 @@ def test_an_engine_that_claims_its_own_stalled_job_keeps_track_of_the_call(new_s
         machine.chore(engine=0, name="work")
         machine.resume()
         machine.calm()
+
+
+def test_closing_during_a_first_commit_gives_the_caller_an_error(new_store):
+    with booted(new_store, metered=False) as machine:
+        machine.execute(faults=[Fault.DELAY])
+        machine.restart(gracefully=True)
+        machine.advance(6 * LEASE)

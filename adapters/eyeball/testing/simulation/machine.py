@@ -1,5 +1,6 @@
 """The state machine: each rule is one thing that can happen next, with the faults that it meets."""
 
+import asyncio
 import logging
 import sys
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
@@ -307,7 +308,8 @@ class LifecycleMachine(RuleBasedStateMachine):
         faults: Faults,
     ) -> None:
         now = self._world.clock.now()
-        self._judge.asks.append(Ask(verb, about, process, now, process.start(call)))
+        task = process.start(_as_a_caller(process, call))
+        self._judge.asks.append(Ask(verb, about, process, now, task))
         self._run(faults)
 
     def _run(self, faults: Iterable[Fault] = ()) -> None:
@@ -359,6 +361,16 @@ def check_lifecycle(
 
 def _chosen(candidates: Sequence[T], pick: int) -> T:
     return candidates[pick % len(candidates)]
+
+
+async def _as_a_caller(process: Process, call: Awaitable[T]) -> T:
+    try:
+        return await call
+    except asyncio.CancelledError:
+        task = asyncio.current_task()
+        asked = not process.alive or (task and task.cancelling())
+        require(asked, "A caller that has not hung up gets an answer or an error.")
+        raise
 
 
 async def _tolerantly(chore: Callable[[Engine], Awaitable[None]], engine: Engine) -> None:
