@@ -66,4 +66,5 @@ def test_closing_during_a_first_commit_gives_the_caller_an_error(new_store):
     with booted(new_store, metered=False) as machine:
         machine.execute(faults=[Fault.DELAY])
         machine.restart(gracefully=True)
-        machine.advance(6 * LEASE)
+        for _ in range(6):  # Closing waits several times over before it gives up.
+            machine.advance(LEASE)
