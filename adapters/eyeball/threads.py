@@ -22,6 +22,14 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
+LOOP_THREAD = "eyeball-loop"
+
+
+def on_own_loop() -> bool:
+    """Whether this is the blocking API's event loop, where a short wait holds up no host."""
+    return threading.current_thread().name == LOOP_THREAD
+
+
 async def in_thread(function: Callable[..., T], *args: Any) -> T:
     """Call `function` in a thread that is doing nothing else. Cancelling abandons it."""
     future: asyncio.Future[tuple[T, BaseException | None]]

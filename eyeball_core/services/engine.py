@@ -49,8 +49,8 @@ class Ports:
     files: FileStore
     webhook_sender: WebhookSender
     tokens: TokenSource
+    intake: Intake
     clock: Clock
-    intake: Intake = None  # type: ignore[assignment]
     credentials: Credentials | None = None
     """None means the store's own connections, under `cipher`."""
     cipher: Cipher | None = None

@@ -65,8 +65,7 @@ class Executor:
         look = (
             self._meter.active
             or not self._sync_slots
-            or call.file_ids
-            or call.tool.spec.credential != "none"
+            or not self._runner.prepares_at_once(call.tool.spec, call.file_ids)
         )
         while True:
             if look and digest:

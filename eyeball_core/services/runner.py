@@ -1,7 +1,7 @@
 """Takes one execution from its credential to its outcome. Sync and async work share this."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from eyeball_core.domain.commands import Dispatch, Fail, Reject, Succeed
@@ -43,6 +43,7 @@ class Runner:
         self._journal = journal
         self._activity = activity
         self._credentials = credentials
+        self._instant_credentials: bool = getattr(credentials, "instant", False)
         self._files = files
         self._clock = clock
         self._telemetry = telemetry
@@ -52,6 +53,9 @@ class Runner:
         """End every provider call that is under way, since the engine is closing."""
         self._deadlines.expire_all()
 
+    def prepares_at_once(self, spec: ToolSpec, file_ids: Sequence[str]) -> bool:
+        return not file_ids and (spec.credential == "none" or self._instant_credentials)
+
     async def prepare(
         self, created: Created, spec: ToolSpec, connection_id: str | None
     ) -> ToolContext | Reject:
@@ -59,8 +63,9 @@ class Runner:
         user_id = created.user_id or ""
         if spec.credential == "none" and not connection_id and not created.file_ids:
             return ToolContext(created.execution_id, created.project, user_id, None, {})
+        instant = self._instant_credentials and not created.file_ids
         try:
-            async with asyncio.timeout(spec.timeout):
+            async with asyncio.timeout(None if instant else spec.timeout):
                 credential = await self._credential(created.project, user_id, spec, connection_id)
                 files = await self._files.load(created.project, user_id, created.file_ids)
         except ToolError as error:

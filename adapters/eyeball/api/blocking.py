@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from eyeball.threads import in_thread
+from eyeball.threads import LOOP_THREAD, in_thread
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -54,7 +54,8 @@ class LoopThread:
                 outcome.append((None, RuntimeError("Closed during the call.")))
             except BaseException as error:
                 outcome.append((None, error))
-            done.release()
+            # Callers that wake while the loop still has work would only fight it for the GIL.
+            loop.call_soon(done.release)
 
         with self._lock:
             loop, thread = self._running or self._start()
@@ -85,7 +86,7 @@ class LoopThread:
 
     def _start(self) -> tuple[asyncio.AbstractEventLoop, threading.Thread]:
         loop = new_event_loop()
-        thread = threading.Thread(target=_serve, args=(loop,), name="eyeball-loop", daemon=True)
+        thread = threading.Thread(target=_serve, args=(loop,), name=LOOP_THREAD, daemon=True)
         thread.start()
         self._running = loop, thread
         return self._running

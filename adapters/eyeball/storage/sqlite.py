@@ -18,7 +18,7 @@ import sqlite_utils
 
 from eyeball.storage import sqlite_append
 from eyeball.storage.database import FULL, Row, Statement, check_format, script
-from eyeball.threads import in_thread
+from eyeball.threads import in_thread, on_own_loop
 from eyeball_ports.executions import Append
 from eyeball_ports.store import StoreMisconfigured, StoreUnavailable
 
@@ -74,10 +74,11 @@ class Sqlite:
         self._path = Path(path).expanduser().absolute() if path else None
         self._create = create
         self._writer = self._reader = self._finder = _Handle(self._connect)
+        self._impatient = _Handle(lambda: self._connect(busy_seconds=0))
         if self._path:
             self._reader, self._finder = _Handle(self._connect), _Handle(self._connect)
             with _fork_lock:
-                _file_handles.update((self._writer, self._reader, self._finder))
+                _file_handles.update(self._handles())
 
     async def lookup(self, sql: str, /, **parameters: Any) -> list[Row]:
         # In WAL mode a reader waits for nobody, and this is quicker than waking a thread.
@@ -95,6 +96,10 @@ class Sqlite:
         return await self._run(self._writer, _commit, _fetch_each, statements)
 
     async def append(self, batch: Sequence[Append]) -> Sequence[bool]:
+        # Waking a thread and being woken by it takes about as long as the commit itself.
+        if self._path and self._writer.db and on_own_loop():
+            with suppress(StoreUnavailable):  # Busy, most likely. Sending it again is safe.
+                return self._impatient.run(_commit, sqlite_append.append, batch)
         return await self._run(self._writer, _commit, sqlite_append.append, batch)
 
     async def extend_ledger(self, rows: Sequence[Row], unsealed_ids: Sequence[int]) -> bool:
@@ -120,17 +125,20 @@ class Sqlite:
         await asyncio.sleep(0)  # Memory never blocks, but a busy caller must not starve the loop.
         return handle.run(action, *args)
 
+    def _handles(self) -> tuple[_Handle, ...]:
+        return self._finder, self._reader, self._impatient, self._writer
+
     def _disconnect(self) -> None:
-        for handle in (self._finder, self._reader, self._writer):
+        for handle in self._handles():
             with handle.lock:
                 handle.disconnect()
 
-    def _connect(self) -> sqlite_utils.Database:
+    def _connect(self, busy_seconds: float = BUSY_SECONDS) -> sqlite_utils.Database:
         if self._path:
             self._prepare_file(self._path)
         connection = sqlite3.connect(
             self._path or ":memory:",
-            timeout=BUSY_SECONDS,
+            timeout=busy_seconds,
             isolation_level=None,
             check_same_thread=False,
             cached_statements=512,

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any, TypeVar, cast
 
+from eyeball.credentials.intake import checked_secrets
 from eyeball.testing.clock import ManualClock
 from eyeball.testing.invariants import require
 from eyeball.testing.simulation import outside
@@ -165,6 +166,7 @@ class World:
                 files=store.files,
                 webhook_sender=others,
                 tokens=others,
+                intake=checked_secrets,
                 clock=self.clock,
                 credentials=others,
                 usage=usage,
