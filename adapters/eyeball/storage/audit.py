@@ -90,7 +90,7 @@ class SqlAudit:
         sql = """SELECT (SELECT count(*) FROM eyeball.events)
             - (SELECT count(*) FROM eyeball.ledger)
             - (SELECT coalesce(sum(CAST(size AS float)), 0) FROM eyeball.unsealed)"""
-        return round((await self._db.read(sql))[0][0])
+        return int((await self._db.read(sql))[0][0])
 
     async def unlisted(self, limit: int) -> Sequence[tuple[str, int]]:
         sql = """SELECT stream, version FROM eyeball.events

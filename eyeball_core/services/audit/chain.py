@@ -74,9 +74,9 @@ class Chain:
         findings.sort(key=lambda each: each.position or 2**63)
         for missed in sorted(self._awaited, key=lambda each: each.position):
             if missed.position <= self.position:
-                message = "the log is not the one that the checkpoint was taken of: it was rewritten, or restored and then written to"
+                message = "the digest differs: the log was rewritten, or restored and then added to"
             elif complete:
-                message = f"the log ends at position {self.position}: its tail was cut, or this is an older copy"
+                message = f"the log ends at {self.position}: it was cut, or is an older copy"
             else:
                 continue
             findings.insert(0, Finding(Problem.CHECKPOINT, message, position=missed.position))

@@ -1,0 +1,202 @@
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from io import BufferedReader, TextIOWrapper
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import click
+
+from eyeball.api.audit import verify_export
+from eyeball.cli.common import json_option, open_eyeball, project_option, read_json
+from eyeball_core.domain.errors import invalid
+from eyeball_core.services.audit.results import Checkpoint, Progress, Verification
+from eyeball_core.services.wire import to_wire
+
+F = TypeVar("F", bound=Callable[..., Any])
+_LONGEST_LINE = 4 * 2**20
+
+
+def _time(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise ValueError("give a time like 2026-01-31 or 2026-01-31T09:00:00+01:00.") from None
+
+
+def _saved(_: object, __: object, file: IO[bytes] | None) -> Checkpoint | None:
+    return Checkpoint.from_json(read_json(file, "The checkpoint")) if file else None
+
+
+def _time_option(name: str, meaning: str) -> Callable[[F], F]:
+    return click.option(name, type=_time, metavar="TIME", help=f"{meaning} UTC unless it says.")
+
+
+_checkpoint_option = click.option(
+    "--checkpoint",
+    "saved",
+    type=click.File("rb"),
+    callback=_saved,
+    help="Also check that the log still holds all that this checkpoint was taken of.",
+)
+_output_option = click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write to this file, not to standard output.",
+)
+
+
+@click.group()
+def audit() -> None:
+    """Verify, export, rebuild, report on and erase from the log."""
+
+
+@audit.command()
+@_checkpoint_option
+@click.option(
+    "--export", "exported", type=click.File("rb"), help="Verify this full export instead."
+)
+@json_option
+def verify(saved: Checkpoint | None, exported: BufferedReader | None, as_json: bool) -> None:
+    """Replay the log and name whatever was changed. Exits with 1 on a finding."""
+    if exported:
+        result = verify_export(_lines(exported), saved)
+    else:
+        with open_eyeball() as eyeball, progress_bar("Verifying") as progress:
+            result = eyeball.audit.verify(saved, progress=progress)
+    if as_json:
+        click.echo(json.dumps({"ok": result.ok, "complete": result.complete, **to_wire(result)}))
+        sys.exit(not result.ok)
+    conclude(result)
+
+
+@audit.command()
+@_output_option
+def checkpoint(output: Path | None) -> None:
+    """Print a checkpoint, to keep where the database's writers cannot change it."""
+    with open_eyeball() as eyeball:
+        _write([f"{eyeball.audit.checkpoint()}\n"], output)
+
+
+@audit.command()
+def rebuild() -> None:
+    """Make every projection equal to its events again. It is safe while serving."""
+    with open_eyeball() as eyeball, progress_bar("Rebuilding") as progress:
+        done = eyeball.audit.rebuild(progress=progress)
+    click.echo(
+        f"Folded {_count(done.executions - done.damaged, 'execution')}: repaired "
+        f"{_count(done.repaired, 'projection')}, and removed {done.removed:,} with no events."
+    )
+    if done.damaged:
+        message = (
+            f"{_count(done.damaged, 'execution')} cannot be folded: run `eyeball audit verify`."
+        )
+        raise click.ClickException(message)
+
+
+@audit.command()
+@click.option("--project", help="Only this project's events.")
+@_time_option("--since", "Only the current project's events, from this time on.")
+@_time_option("--until", "Only the current project's events, before this time.")
+@_output_option
+def export(
+    project: str | None, since: datetime | None, until: datetime | None, output: Path | None
+) -> None:
+    """Print the log as JSON Lines, with no personal data. With no filter, the whole database's."""
+    with open_eyeball() as eyeball, progress_bar("Exporting", printing=not output) as progress:
+        lines = eyeball.audit.export(project=project, since=since, until=until, progress=progress)
+        _write(lines, output)
+
+
+@audit.command()
+@project_option
+@_checkpoint_option
+@_output_option
+def report(project: str | None, saved: Checkpoint | None, output: Path | None) -> None:
+    """Print one self-contained HTML page for an auditor."""
+    with open_eyeball(project=project) as eyeball, progress_bar("Reading") as progress:
+        page = eyeball.audit.report(saved, progress=progress)
+    _write([page], output)
+
+
+@audit.command()
+@click.option("--user", "user_id", metavar="ID", help="Erase this user, and cancel their work.")
+@_time_option("--before", "Erase finished executions created before this time.")
+@project_option
+@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+def erase(user_id: str | None, before: datetime | None, project: str | None, yes: bool) -> None:
+    """Erase inputs, outputs, user ids and files for good. The log still verifies."""
+    if (user_id is None) == (before is None):
+        raise click.UsageError("Give either --user or --before.")
+    with open_eyeball(project=project) as eyeball:
+        if not yes:
+            what = f"executions from before {before}" if before else f"the user {user_id!r}"
+            where = f"the project {eyeball._wiring.caller.project!r}"
+            question = f"Erase the personal data of {what} in {where}? It cannot be undone."
+            click.confirm(question, abort=True, err=True)
+        with progress_bar("Erasing") as progress:
+            done = eyeball.audit.erase(user_id=user_id, before=before, progress=progress)
+    click.echo(
+        f"Erased {_count(done.executions, 'execution')} ({done.cancelled:,} cancelled first), "
+        f"{_count(done.files, 'file')} and {_count(done.connections, 'connection')}."
+    )
+
+
+def conclude(result: Verification) -> None:
+    for finding in result.findings:
+        click.echo(finding)
+    read = f"{_count(result.events, 'event')} of {_count(result.executions, 'execution')}"
+    if not result.ok:
+        more = "" if result.complete else " There are more."
+        click.echo(f"FAILED: {_count(len(result.findings), 'finding')} in {read}.{more}")
+        sys.exit(1)
+    click.echo(f"OK: {read} verified" + (f", {result.erased:,} erased." if result.erased else "."))
+    click.echo(f"Checkpoint: {result.checkpoint}")
+
+
+@contextmanager
+def progress_bar(label: str, *, printing: bool = False) -> Iterator[Progress | None]:
+    if not sys.stderr.isatty() or (printing and sys.stdout.isatty()):
+        yield None
+        return
+    from rich import console, progress
+
+    terminal = console.Console(stderr=True)
+    with progress.Progress(console=terminal, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _write(texts: Iterable[str], output: Path | None) -> None:
+    """A failure leaves an earlier file of that name as it was."""
+    if output is None:
+        sys.stdout.buffer.writelines(map(str.encode, texts))
+        return
+    draft = output.with_name(f"{output.name}.partial")
+    try:
+        with draft.open("wb") as file:
+            file.writelines(map(str.encode, texts))
+        draft.replace(output)
+    except OSError as error:
+        raise click.FileError(str(output), error.strerror) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _lines(file: BufferedReader) -> Iterator[str]:
+    """PowerShell saves redirected output as UTF-16."""
+    buffered = BufferedReader(file)
+    text = TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)))
+    try:
+        while line := text.readline(_LONGEST_LINE):
+            yield line
+    except UnicodeError:
+        raise invalid("The export is not Unicode text: save it as UTF-8.") from None

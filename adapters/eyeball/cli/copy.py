@@ -1,0 +1,46 @@
+import asyncio
+from contextlib import AsyncExitStack
+
+import click
+
+from eyeball.api.blocking import new_event_loop
+from eyeball.cli.audit import conclude, progress_bar
+from eyeball.storage import open_store
+from eyeball.storage.copy import copying
+from eyeball_core.services.audit.feed import checkpoint
+from eyeball_core.services.audit.results import Verification
+from eyeball_core.services.audit.verify import verify
+
+
+@click.command()
+@click.argument("source", metavar="FROM")
+@click.argument("target", metavar="TO")
+def copy(source: str, target: str) -> None:
+    """Copy the whole database at the URL FROM into an empty one at TO, and verify the copy.
+
+    Stop everything that uses FROM first: the copy fails if anything is written meanwhile.
+    """
+    if target.strip() in ("memory://", "sqlite:///:memory:"):
+        raise click.UsageError("TO must be a SQLite file or a Postgres database.")
+    with asyncio.Runner(loop_factory=new_event_loop) as runner:
+        result = runner.run(_copy(source, target))
+    click.echo("Copied." if result.ok else "Copied, with faults that the source has too.")
+    conclude(result)
+
+
+async def _copy(source_url: str, target_url: str) -> Verification:
+    async with AsyncExitStack() as stack:
+        source, target = open_store(source_url, create=False), open_store(target_url)
+        for store in (source, target):
+            stack.push_async_callback(store.close)
+        head = await checkpoint(source)
+        with progress_bar("Copying") as progress:
+            await stack.enter_async_context(copying(source.database, target.database, progress))
+        with progress_bar("Verifying") as progress:
+            result = await verify(target, head, progress)
+        if not result.ok and result.findings != (await verify(source, head)).findings:
+            raise click.ClickException(
+                f"The copy is not true to the source ({result.findings[0]}). Stop everything that "
+                "uses the source, delete the unfinished copy, and copy again."
+            )
+        return result

@@ -1,0 +1,118 @@
+"""The facts in a report. The figures are folded from the log, not read from projections."""
+
+from collections import Counter, defaultdict
+from datetime import datetime
+
+from attrs import Factory, define, frozen
+
+from eyeball_core.domain.errors import EyeballError
+from eyeball_core.domain.events import Event, ReplayObserved
+from eyeball_core.domain.execution import Execution
+from eyeball_core.domain.lifecycle import evolve, fold
+from eyeball_core.services.audit.feed import PAGE, UNREADABLE, feed
+from eyeball_core.services.audit.results import Checkpoint, Progress, Verification
+from eyeball_core.services.audit.verify import verify
+from eyeball_core.services.callers import Caller
+from eyeball_core.services.engine import Engine
+
+OUTCOMES = ("succeeded", "failed", "cancelled", "unknown", "open")
+_TIMELINES = 100
+
+
+@define
+class ToolFigures:
+    outcomes: Counter[str] = Factory(Counter)
+    latencies: Counter[int] = Factory(Counter)
+    """Of dispatched calls, in milliseconds, to three significant figures."""
+
+    def percentile(self, percent: int) -> int | None:
+        left = self.latencies.total() * percent
+        for latency, count in sorted(self.latencies.items()):
+            if (left := left - 100 * count) <= 0:
+                return latency
+        return None
+
+
+@frozen
+class Timeline:
+    execution: Execution
+    events: tuple[Event, ...]
+
+
+@define
+class Summary:
+    project: str
+    made_at: datetime
+    verification: Verification
+    given: Checkpoint | None
+    tools: defaultdict[str, ToolFigures] = Factory(lambda: defaultdict(ToolFigures))
+    minutes: defaultdict[int, Counter[str]] = Factory(lambda: defaultdict(Counter))
+    """Outcomes by when the execution was created: a span's first minute since the Unix epoch."""
+    span: int = 1
+    """How many minutes each of those covers."""
+    replays: int = 0
+    in_doubt: list[Timeline] = Factory(list)
+    """The newest ones, newest first."""
+    whole: bool = True
+    """False if damage kept part of the log from being counted."""
+
+
+_SPANS = (1, 5, 15, 60, 360, 1440, 7 * 1440, 28 * 1440, 364 * 1440)
+_MOST_SPANS = 60
+
+
+async def summarise(
+    engine: Engine, caller: Caller, given: Checkpoint | None, progress: Progress | None
+) -> Summary:
+    store = engine.ports.store
+    verification = await verify(store, given, progress)
+    summary = Summary(caller.project, engine.ports.clock.now(), verification, given)
+    opened: dict[str, Execution] = {}
+    doubtful: list[str] = []
+    try:
+        async for entries in feed(store, caller.project, 0, PAGE, payloads=False):
+            for position, stream, _, event in entries:
+                if position > verification.checkpoint.position:
+                    break
+                if isinstance(event, ReplayObserved):
+                    summary.replays += 1
+                elif not (state := evolve(opened.pop(stream, None), event)).terminal:
+                    opened[stream] = state
+                else:
+                    _count(summary, state)
+                    doubtful += [stream] * state.outcome_unknown
+            del doubtful[:-_TIMELINES]
+        for stream in sorted(doubtful, reverse=True):
+            events = await engine.executions.history(caller, stream)
+            summary.in_doubt.append(Timeline(fold(events), events))
+    except (EyeballError, *UNREADABLE):
+        summary.whole = False
+    for state in opened.values():
+        _count(summary, state)
+    return summary
+
+
+def _count(summary: Summary, state: Execution) -> None:
+    outcome = (
+        "unknown" if state.outcome_unknown else state.status.value if state.terminal else "open"
+    )
+    figures = summary.tools[state.tool]
+    figures.outcomes[outcome] += 1
+    if state.started_at and state.latency_ms is not None:
+        figures.latencies[round(state.latency_ms, 3 - len(str(state.latency_ms)))] += 1
+    minute = int(state.created_at.timestamp() // 60)
+    start = minute - minute % summary.span
+    is_new = start not in summary.minutes
+    summary.minutes[start][outcome] += 1
+    if is_new:
+        _widen(summary)
+
+
+def _widen(summary: Summary) -> None:
+    """Each span divides the next, so counts merge exactly."""
+    extent = max(summary.minutes) - min(summary.minutes)
+    fitting = (span for span in _SPANS if span >= summary.span and extent < span * _MOST_SPANS)
+    if (span := next(fitting, _SPANS[-1])) != summary.span:
+        finer, summary.minutes, summary.span = summary.minutes, defaultdict(Counter), span
+        for start, outcomes in finer.items():
+            summary.minutes[start - start % span] += outcomes
