@@ -57,8 +57,9 @@ class SqlExecutions:
         expired = "SELECT digest FROM eyeball.keys WHERE expires_at <= :now"
         if not await self._db.lookup(f"{expired} ORDER BY expires_at LIMIT 1", now=now):
             return 0
-        sql = f"""DELETE FROM eyeball.keys WHERE digest IN (
-            {expired} ORDER BY expires_at LIMIT :limit FOR UPDATE SKIP LOCKED) RETURNING 1"""
+        sql = f"""WITH chosen AS MATERIALIZED (
+                {expired} ORDER BY expires_at LIMIT :limit FOR UPDATE SKIP LOCKED)
+            DELETE FROM eyeball.keys WHERE digest IN (SELECT digest FROM chosen) RETURNING 1"""
         return len(await self._db.write(sql, now=now, limit=limit))
 
 
