@@ -20,7 +20,7 @@ from eyeball_core.services.audit.results import (
 )
 from eyeball_core.services.sealing import seal
 from eyeball_ports.audit import Entry
-from eyeball_ports.store import Store, StoreMisconfigured, StoreUnavailable
+from eyeball_ports.store import Store, StoreUnavailable
 
 _BEFORE_ANY = -(2**63)
 _ERASED_AT_ONCE = 200_000
@@ -72,9 +72,9 @@ class _Verifier:
     async def _seal(self) -> bool:
         try:
             await seal(self._store.ledger)
-        except (StoreUnavailable, StoreMisconfigured):
+        except StoreUnavailable:
             raise
-        except Exception:
+        except Exception:  # Garbage can fail it in any way; a bad store fails the next read too.
             return False
         return True
 
