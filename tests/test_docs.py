@@ -18,7 +18,9 @@ def test_a_pages_examples_run_as_one_script(page, tmp_path):
     script = tmp_path / "page.py"
     script.write_text(code(page))
     # A page that shows tests has them run too.
-    runner = ["-m", "pytest", "-q"] if re.search(r"^(def test_|class Test)", code(page), re.M) else []
+    runner = (
+        ["-m", "pytest", "-q"] if re.search(r"^(def test_|class Test)", code(page), re.M) else []
+    )
     done = subprocess.run(
         [sys.executable, *runner, script], cwd=tmp_path, capture_output=True, text=True, timeout=200
     )

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from eyeball import AsyncEyeball, Attachment, EyeballError, tool
+from eyeball import AsyncEyeball, Attachment, Eyeball, EyeballError, tool
 from eyeball.testing import ManualClock
 from support.embedded import http
 
@@ -133,7 +133,7 @@ async def test_a_tool_gets_each_mention_and_the_record_only_the_ids(volatile):
         ["b", kind, "62"],
         ["new.csv", "text/csv", "61"],
         ["old", kind, "62"],
-        ["private.txt", kind, "61"],
+        ["private.txt", "text/plain", "61"],
     ]
     assert (done.attachments.count, done.attachments.file_ids) == (2, (b.file_id, a.file_id))
 
@@ -197,3 +197,12 @@ async def test_a_file_outlives_a_restart(durable, clock):
         file = await upload(before, EVERY_BYTE)
     async with open_eyeball(durable, clock) as after:
         assert (await use(after, file)).output[0][2] == EVERY_BYTE.hex()
+
+
+def test_the_two_easy_ways_to_stage_the_wrong_bytes_are_refused():
+    written = io.BytesIO()
+    written.write(b"%PDF")
+    with Eyeball("memory://") as eyeball:
+        for content, advice in ((written, "seek"), ("out/a.pdf", "Path")):
+            with pytest.raises(EyeballError, match=advice):
+                eyeball.files.upload(name="a.pdf", content=content)

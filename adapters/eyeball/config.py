@@ -1,6 +1,8 @@
 """Settings from keyword arguments, then from the environment."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any, TypedDict
 
 from eyeball_core.domain.errors import ConfigurationError, EyeballError
@@ -63,6 +65,37 @@ _NUMBERS = {
     "file_ttl_ms": ("EYEBALL_FILE_TTL_MS", 1, 10**13),
     "file_max_bytes": ("EYEBALL_FILE_MAX_BYTES", 1, 900 * 2**20),
 }
+
+
+_KINDS: dict[str, tuple[Any, str]] = {
+    "tools": (Iterable, "a list"),
+    "vault_key": (str | None, "text"),
+    "webhook_allow": (list | tuple | set, "a list"),
+    "worker": (bool, "True or False"),
+    "create": (bool, "True or False"),
+}
+_PORTS = ("store", "files", "credentials", "usage", "voice_worker", "webhook_sender", "clock")
+
+
+def check_options(options: Mapping[str, Any]) -> None:
+    for name, value in options.items():
+        if name not in Options.__annotations__:
+            near = get_close_matches(name, ["database", *Options.__annotations__], 1)
+            hint = f" Did you mean {near[0]!r}?" if near else ""
+            raise TypeError(f"Eyeball has no option {name!r}.{hint}")
+        if name in _KINDS and not isinstance(value, _KINDS[name][0]):
+            raise ConfigurationError(f"{name} must be {_KINDS[name][1]}.")
+        if name in _PORTS and isinstance(value, str | Mapping):
+            raise ConfigurationError(f"{name} takes an adapter: see the Protocol in eyeball_ports.")
+
+
+def checked_environ(environ: Mapping[str, str]) -> dict[str, str]:
+    """Some env files keep their quotes, and a quoted project would be a different project."""
+    for name, value in environ.items():
+        quoted = name.startswith("EYEBALL_") and re.fullmatch(r"(['\"]).*\1", value.strip())
+        if quoted and not name.endswith("_PASSWORD"):
+            raise ConfigurationError(f"{name} is wrapped in quotes: remove them.")
+    return dict(environ)
 
 
 def settings_from(options: Mapping[str, Any], environ: Mapping[str, str]) -> Settings:

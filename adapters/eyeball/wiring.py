@@ -41,9 +41,8 @@ class Wiring:
     """`with wiring as engine:` gives this loop's engine, and words store faults for callers."""
 
     def __init__(self, database: str | None, options: config.Options) -> None:
-        if unknown := options.keys() - config.Options.__annotations__:
-            raise TypeError(f"Eyeball has no option {min(unknown)!r}.")
-        self.environ = environ = dict(options.get("environ", os.environ))
+        config.check_options(options)
+        self.environ = environ = config.checked_environ(options.get("environ", os.environ))
         self.settings = config.settings_from(options, environ)
         project = options.get("project")
         if project is None:
@@ -92,6 +91,12 @@ class Wiring:
             raise EyeballError(ErrorCode.PROVIDER_UNAVAILABLE, message, retry_after=1) from None
         if isinstance(error, StoreMisconfigured):
             raise ConfigurationError(str(error)) from None
+
+    @property
+    def loops(self) -> list[asyncio.AbstractEventLoop]:
+        """The running loops that have an engine."""
+        self._forget_other_processes()
+        return [loop for loop in list(self._assemblies) if loop.is_running()]
 
     async def open(self) -> None:
         """Connect, and start this loop's engine. A database that is down is tried again later."""

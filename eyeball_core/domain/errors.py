@@ -62,6 +62,8 @@ class EyeballError(Exception):
         outcome_unknown: bool = False,
         execution: "Execution | None" = None,
     ) -> None:
+        if code not in list(ErrorCode):
+            raise ValueError(f"The code must be one of {', '.join(ErrorCode)}.")
         super().__init__(f"{code}: {message}")
         self.error = ErrorInfo(ErrorCode(code), message, retry_after, provider, outcome_unknown)
         self.code = self.error.code

@@ -10,6 +10,7 @@ Convert: TypeAlias = Callable[[Any], Any]
 
 MAX_DEPTH = 100
 MAX_VALUES = 2_000_000
+MAX_BYTES = 16 * 2**20
 MAX_INTEGER = 10**1000
 _SMALL = 2**29
 
@@ -50,20 +51,32 @@ class NotJson(ValueError):
         return f"{path_text(root, self.path[:8])} {self.problem}."
 
 
+class Oversize(NotJson):
+    """Found before encoding, since a value that shares its parts can encode to any size."""
+
+
 def path_text(root: str, path: Iterable[str | int]) -> str:
-    return root + "".join(f"[{p}]" if isinstance(p, int) else f".{p[:60]}" for p in path)
+    """A key that does not look like a field's name is probably data, and is left out."""
+    return root + "".join(
+        f"[{step}]" if isinstance(step, int) else f".{step[:60]}" if _is_name(step) else "[key]"
+        for step in path
+    )
+
+
+def _is_name(key: str) -> bool:
+    return key.replace("-", "_").isidentifier()
 
 
 def plain(value: object, convert: Convert | None = None) -> Json:
     """A deep, editable copy. Raises NotJson for anything that JSON would alter."""
-    return _copy(value, False, convert, MAX_DEPTH, [MAX_VALUES])
+    return _copy(value, False, convert, MAX_DEPTH, [MAX_VALUES, MAX_BYTES])
 
 
 def freeze(value: object, convert: Convert | None = None) -> Json:
     """Like `plain`, but immutable."""
     if type(value) is FrozenDict:
         return value
-    return _copy(value, True, convert, MAX_DEPTH, [MAX_VALUES])
+    return _copy(value, True, convert, MAX_DEPTH, [MAX_VALUES, MAX_BYTES])
 
 
 def _copy(value: Any, frozen: bool, convert: Convert | None, depth: int, room: list[int]) -> Json:
@@ -76,24 +89,31 @@ def _copy(value: Any, frozen: bool, convert: Convert | None, depth: int, room: l
         if depth == 0:
             raise NotJson(f"is nested more than {MAX_DEPTH} deep")
         copy = value.copy()
+        size = 0
         for name in copy if named else ():
             if type(name) is not str or not name.isascii():
                 copy = {_name(name): item for name, item in copy.items()}
+                size = sum(map(len, copy))
                 break
+            size += len(name)
         for place, item in copy.items() if named else enumerate(copy):
             kind = type(item)  # The commonest leaves are settled here, without a call.
-            if item.isascii() if kind is str else kind is int and -_SMALL < item < _SMALL:
-                continue
-            try:
-                copy[place] = _copy(item, frozen, convert, depth - 1, room)
-            except NotJson as error:
-                error.path.insert(0, place)
-                raise
+            if kind is str and item.isascii():
+                size += len(item)
+            elif kind is not int or not -_SMALL < item < _SMALL:
+                try:
+                    copy[place] = _copy(item, frozen, convert, depth - 1, room)
+                except NotJson as error:
+                    error.path.insert(0, place)
+                    raise
+        _spend(room, size)
         return (FrozenDict if named else FrozenList)(copy) if frozen else copy
     if kind is int:
         if not -MAX_INTEGER < value < MAX_INTEGER:
             raise NotJson("has more than 1,000 digits")
+        _spend(room, value.bit_length() // 4)
     elif kind is str:
+        _spend(room, len(value))
         _check_text(value)
     elif kind is float:
         if not isfinite(value):
@@ -101,6 +121,12 @@ def _copy(value: Any, frozen: bool, convert: Convert | None, depth: int, room: l
     elif kind is not bool and value is not None:
         return _copy(_builtin(value, convert), frozen, convert, depth, room)
     return value
+
+
+def _spend(room: list[int], size: int) -> None:
+    room[1] -= size
+    if room[1] < 0:
+        raise Oversize(f"makes it larger than {MAX_BYTES:,} bytes")
 
 
 def _builtin(value: object, convert: Convert | None) -> object:

@@ -1,6 +1,7 @@
 """The tools that an engine has."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 from eyeball_core.domain.errors import ConfigurationError, ErrorCode, EyeballError
 from eyeball_core.domain.names import dotted
@@ -22,12 +23,13 @@ class Catalog:
         """By either spelling."""
         tool = (isinstance(name, str) and self.tools.get(name)) or self.tools.get(dotted(name))
         if tool is None:
-            raise no_such_tool(dotted(name))
+            raise no_such_tool(dotted(name), self.names)
         return tool
 
     def specs(self) -> list[ToolSpec]:
         return [self.tools[name].spec for name in self.names]
 
 
-def no_such_tool(name: str) -> EyeballError:
-    return EyeballError(ErrorCode.NOT_SUPPORTED, f"There is no tool named {name}.")
+def no_such_tool(name: str, known: Iterable[str]) -> EyeballError:
+    hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, known, 1, 0.8))
+    return EyeballError(ErrorCode.NOT_SUPPORTED, f"There is no tool named {name}.{hint}")

@@ -101,7 +101,7 @@ class Engine:
         self.courier = Courier(store.webhooks, ports.webhook_sender, journal, activity, clock)
         self._chores: list[asyncio.Task[None]] = []
         self._drained_by: float | None = None
-        self._complained_at = -float("inf")
+        self._complained_at = time.monotonic() - 29  # Starting reports its own trouble.
         journal.on_outcome.append(self._observe)
 
     def start(self) -> None:

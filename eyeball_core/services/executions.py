@@ -1,6 +1,7 @@
 """Reading, waiting for and cancelling executions."""
 
 import asyncio
+from collections.abc import Iterator
 from datetime import datetime
 
 from attrs import frozen
@@ -24,6 +25,9 @@ from eyeball_ports.executions import ExecutionFilter, ExecutionStore, Projection
 class ExecutionPage:
     executions: tuple[Execution, ...]
     next_cursor: str | None = None
+
+    def __iter__(self) -> Iterator[Execution]:
+        return iter(self.executions)
 
 
 @frozen
@@ -99,6 +103,8 @@ class Executions:
             caller.check_user(user_id := names.checked_user(query.user_id))
         if query.status is not None and query.status not in list(Status):
             raise invalid(f"status must be one of {', '.join(Status)}.")
+        if not isinstance(query.outcome_unknown, bool | None):
+            raise invalid("outcomeUnknown must be true or false.")
         limit = paging.checked_limit(query.limit)
         if query.cursor is not None and not await self._projection(caller, query.cursor):
             raise paging.bad_cursor()
@@ -141,5 +147,5 @@ def _visible(caller: Caller, execution: Execution) -> Execution:
 
 def _bound(moment: datetime | None, field: str) -> str | None:
     if moment is not None and not (isinstance(moment, datetime) and moment.tzinfo):
-        raise invalid(f"{field} must be a date and time with a time zone.")
+        raise invalid(f"{field} must be a date and time with a time zone, as in 2030-01-31T00:00Z.")
     return first_id("exe", moment) if moment else None

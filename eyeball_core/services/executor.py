@@ -10,12 +10,13 @@ from eyeball_core.services import requests
 from eyeball_core.services.activity import Activity, Run
 from eyeball_core.services.callers import Caller
 from eyeball_core.services.catalog import Catalog
+from eyeball_core.services.connections.secrets import VaultLocked
 from eyeball_core.services.executions import Executions
 from eyeball_core.services.ids import millis, new_id
 from eyeball_core.services.journal import Journal, Stream
 from eyeball_core.services.meter import Meter
 from eyeball_core.services.requests import Call, ExecuteRequest
-from eyeball_core.services.runner import Runner
+from eyeball_core.services.runner import Runner, inside_tool
 from eyeball_core.services.settings import KEY_RETENTION_MS
 from eyeball_core.services.stored import Order, decode_projection
 from eyeball_core.services.worker import Worker
@@ -59,7 +60,7 @@ class Executor:
 
     async def execute(self, caller: Caller, request: ExecuteRequest) -> Execution:
         call = requests.check(caller, request, self._catalog)
-        digest = call.key_digest
+        digest, lost = call.key_digest, 0
         # The append finds a taken key anyway. Looking first costs a trip, and is worth it only
         # if getting as far as the append would spend something or be refused.
         look = (
@@ -76,7 +77,9 @@ class Executor:
                     continue
             if execution := await self._start(caller, call):
                 return execution
-            look = True
+            look, lost = True, lost + 1
+            if lost > 3:  # The key is taken, yet nothing is found under it.
+                raise StoreUnavailable("The key's record is missing: run `eyeball audit rebuild`.")
 
     async def _replay(self, caller: Caller, call: Call, holder: KeyHolder) -> Execution:
         if holder.fingerprint != call.fingerprint:
@@ -94,7 +97,7 @@ class Executor:
         return await self._executions.until_terminal(execution.execution_id)
 
     def _start(self, caller: Caller, call: Call) -> Answer:
-        if not self.accepting:
+        if not (self.accepting or inside_tool.get()):
             raise StoreUnavailable("Eyeball is closing.")
         if call.mode is Mode.SYNC:
             if not self._sync_slots:
@@ -149,7 +152,10 @@ class Executor:
         try:
             stream, _ = await self._create(call, created, order, key, answer, owned=owned)
             if stream and owned:
-                await self._runner.work(run, stream, call.tool, call.input, order)
+                try:
+                    await self._runner.work(run, stream, call.tool, call.input, order)
+                except VaultLocked as error:  # Its caller is waiting here, and has to be told.
+                    await self._journal.handle(stream, Reject(error.error))
             elif stream:
                 self._worker.queued(created.project)
         finally:

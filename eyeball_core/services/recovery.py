@@ -61,7 +61,8 @@ class Recovery:
     async def _recover(self, execution_id: str) -> None:
         stream = await self._journal.load(execution_id)
         if stream.state.status is Status.RUNNING:
-            log.warning("%s lost its owner", execution_id, extra={"execution_id": execution_id})
+            message = "%s: its process died or stalled during the call; recording it as interrupted"
+            log.warning(message, execution_id, extra={"execution_id": execution_id})
             failure = doubtful(stream.created, ErrorCode.EXECUTION_INTERRUPTED, INTERRUPTED)
             await self._journal.handle(stream, failure)
         elif not await self._journal.reject_if_overdue(stream):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from msgspec.json import Encoder
 
 from eyeball_core.domain import names
-from eyeball_core.domain.errors import ErrorCode, TooLarge, forbidden, invalid
+from eyeball_core.domain.errors import ErrorCode, EyeballError, TooLarge, forbidden, invalid
 from eyeball_core.domain.execution import CATALOG_VERSION, Mode
-from eyeball_core.domain.values import Json, NotJson, plain
+from eyeball_core.domain.values import Json, NotJson, Oversize, plain
 from eyeball_core.services.callers import Caller
 from eyeball_core.services.catalog import Catalog
 from eyeball_core.services.files import StagedFile
@@ -84,7 +84,8 @@ def checked_input(input: object) -> dict[str, Json]:
     try:
         copy = plain(input, _file_reference)
     except NotJson as error:
-        raise invalid(error.describe("input")) from None
+        kind = TooLarge if isinstance(error, Oversize) else EyeballError
+        raise kind(ErrorCode.INVALID_INPUT, error.describe("input")) from None
     if not isinstance(copy, dict):
         raise invalid("input must be an object.")
     return copy

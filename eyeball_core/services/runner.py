@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from functools import partial
 
 from eyeball_core.domain.commands import Dispatch, Fail, Reject, Succeed
@@ -10,6 +11,7 @@ from eyeball_core.domain.events import Created
 from eyeball_core.domain.names import toolkit_of
 from eyeball_core.domain.values import Json, NotJson, freeze
 from eyeball_core.services.activity import Activity, Run
+from eyeball_core.services.connections.secrets import VaultLocked
 from eyeball_core.services.deadlines import Deadlines
 from eyeball_core.services.files import Files
 from eyeball_core.services.journal import Journal, Stream
@@ -20,6 +22,9 @@ from eyeball_ports.credentials import Credential, Credentials
 from eyeball_ports.store import StoreUnavailable
 from eyeball_ports.telemetry import Telemetry
 from eyeball_ports.tools import Tool, ToolContext, ToolSpec
+
+inside_tool = ContextVar("inside_tool", default=False)
+"""A call that is being drained may still make calls of its own."""
 
 MAX_MESSAGE = 2000
 INTERRUPTED = "The process stopped after dispatch and before an outcome was recorded."
@@ -72,7 +77,7 @@ class Runner:
             return Reject(_recordable(error.error, may_have_acted=False))
         except TimeoutError:
             return Reject(ErrorInfo(ErrorCode.TIMEOUT, "Timed out before dispatch."))
-        except StoreUnavailable:
+        except (StoreUnavailable, VaultLocked):
             raise
         except Exception as error:
             log_exception("Loading the credential or files", error, created.execution_id)
@@ -121,6 +126,7 @@ class Runner:
         self, run: Run, created: Created, tool: Tool, input: Json, context: ToolContext
     ) -> Succeed | Fail:
         run.abortable = True
+        inside_tool.set(True)
         try:
             return Succeed(freeze(await tool.invoke(input, context)))
         except ToolError as error:

@@ -2,8 +2,9 @@
 
 from attrs import frozen
 
-MAX_INPUT_BYTES = 16 * 2**20
-MAX_OUTPUT_BYTES = 16 * 2**20
+from eyeball_core.domain.values import MAX_BYTES
+
+MAX_INPUT_BYTES = MAX_OUTPUT_BYTES = MAX_BYTES
 KEY_RETENTION_MS = 24 * 3_600_000
 QUEUE_PATIENCE_MS = 24 * 3_600_000
 

@@ -8,7 +8,9 @@ from eyeball_core.domain.errors import EyeballError
 from eyeball_core.domain.execution import Status
 from eyeball_core.services.activity import Activity, Run
 from eyeball_core.services.catalog import Catalog
+from eyeball_core.services.connections.secrets import VaultLocked
 from eyeball_core.services.journal import Journal
+from eyeball_core.services.logs import log
 from eyeball_core.services.runner import Runner
 from eyeball_core.services.settings import Settings
 from eyeball_core.services.wire import loads
@@ -110,5 +112,9 @@ class Worker:
                 await self._journal.handle(stream, Reject(error.error))
             else:
                 await self._runner.work(run, stream, tool, input, order)
+        except VaultLocked as error:  # Its lease will lapse, and another process will run it.
+            if self.claims:
+                log.error("%s This process takes no more queued work.", error.message)
+            self.claims = False
         finally:
             self.free_slot(project)

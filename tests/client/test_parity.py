@@ -252,7 +252,6 @@ def test_an_id_never_reaches_another_route(api, user):
         f"{real}?",
         f"{real}/cancel#",
         "../tools",
-        None,
     ):
         for call in (api.executions.get, api.executions.cancel, api.executions.wait, api.files.get):
             assert refusal(call, id).code is ErrorCode.NOT_FOUND

@@ -4,6 +4,7 @@ import pytest
 
 from eyeball import ConfigurationError, EyeballError
 from support.embedded import http
+from support.waiting import soon
 
 pytestmark = pytest.mark.anyio
 
@@ -95,7 +96,8 @@ async def test_a_row_holds_ciphertext_that_is_useless_in_another_row(eyeball, se
     bens = await store.get("default", await add(eyeball, "other", "ben"))
     assert "marker" not in repr(anas)
     assert await store.replace(bens._replace(sealed=anas.sealed, version=2))
-    assert (await send(eyeball, "ben")).error.code == "auth_missing"
+    with pytest.raises(EyeballError, match="auth_missing"):
+        await send(eyeball, "ben")
     assert sandbox.requests == []
 
 
@@ -105,14 +107,25 @@ async def test_a_missing_or_wrong_vault_key_is_named_and_loses_nothing(
 ):
     async with open_vault(durable) as right, open_vault(durable, vault_key=key) as wrong:
         await add(right, "token")
-        failed = await send(wrong)
-        assert f"EYEBALL_VAULT_KEY {cause}" in failed.error.message
-        assert failed.started_at is None
+        with pytest.raises(EyeballError, match=f"EYEBALL_VAULT_KEY {cause}"):
+            await send(wrong, idempotency_key="k")
         with pytest.raises(EyeballError, match="EYEBALL_VAULT_KEY"):
             await add(wrong, "another")
         assert (await http(wrong, "k:p")("", "GET /ready"))[0] == 503
         assert [each.status for each in await wrong.connections.list()] == ["connected"]
-        assert (await send(right)).status == "succeeded"
+        assert (await send(right, idempotency_key="k")).status == "succeeded"
+
+
+async def test_a_process_without_the_vault_key_leaves_queued_work_to_others(
+    open_vault, sqlite, send, caplog
+):
+    async with open_vault(sqlite, worker_concurrency=0) as front:
+        await add(front, "token")
+        queued = await send(front, mode="async")
+    async with open_vault(sqlite, vault_key=None, lease_ms=200):
+        await soon(lambda: "no more queued work" in caplog.text)
+    async with open_vault(sqlite, lease_ms=1000) as right:
+        assert (await right.executions.wait(queued.execution_id)).status == "succeeded"
 
 
 async def test_a_lost_key_is_replaced_by_revoking_everything(open_vault, sqlite, send):

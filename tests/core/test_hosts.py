@@ -7,11 +7,14 @@ import stat
 import subprocess
 import sys
 import textwrap
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
-from eyeball import AsyncEyeball, ConfigurationError, Eyeball, tool
+from eyeball import AsyncEyeball, ConfigurationError, Eyeball, EyeballError, tool
+from support.waiting import eventually
 
 request_id = contextvars.ContextVar("request_id", default=None)
 
@@ -200,6 +203,11 @@ def test_the_default_database_is_a_private_file_with_durable_commits(tmp_path, m
         ({"tools": [echo, tool("host.echo")(lambda: 0)]}, "Two tools"),
         ({"tools": [print]}, "@tool"),
         ({"project": " "}, "project"),
+        ({"tools": echo}, "a list"),
+        ({"worker": "no"}, "True or False"),
+        ({"credentials": "env"}, "adapter"),
+        ({"database": "sqlite:///x.db?mode=ro"}, "no options"),
+        ({"environ": {"EYEBALL_PROJECT_ID": '"shop"'}}, "quotes"),
         ({"lease_ms": "10"}, "lease_ms"),
         ({"environ": {"EYEBALL_FILE_TTL_MS": "1h"}}, "EYEBALL_FILE_TTL_MS"),
         ({"environ": {"EYEBALL_GMAIL_BASE_URL": "ftp://x"}}, "EYEBALL_GMAIL_BASE_URL"),
@@ -211,3 +219,61 @@ def test_bad_configuration_fails_at_the_start_with_advice(options, advice, tmp_p
         Eyeball(**options).start()
     assert "hunter2" not in str(refusal.value)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_multiprocessing_child_drains_although_it_skips_atexit(sqlite):
+    script(
+        sqlite,
+        """
+        import multiprocessing
+        eyeball = Eyeball(DATABASE, tools=[nap])
+        def task():
+            eyeball.tools.execute("host.nap", {"seconds": 0.2}, user_id="ana", mode="async")
+        child = multiprocessing.get_context("fork").Process(target=task)
+        child.start()
+        child.join()
+        """,
+    )
+    assert statuses(sqlite) == ["succeeded"]
+
+
+def test_a_forked_child_does_not_inherit_a_memory_stores_queue():
+    printed = script(
+        "memory://",
+        """
+        import warnings; warnings.simplefilter("ignore", DeprecationWarning)
+        eyeball = Eyeball(DATABASE, tools=[nap], worker_concurrency=0)
+        eyeball.tools.execute("host.nap", {}, user_id="ana", mode="async")
+        if os.fork():
+            os.wait()
+        print(len(eyeball.executions.list().executions))
+        """,
+    )
+    assert printed.split() == ["0", "1"]
+
+
+def test_a_tool_can_still_call_others_while_several_threads_close():
+    began = threading.Event()
+
+    @tool("host.outer")
+    def outer():
+        began.set()
+        eventually(lambda: eyeball._wiring.closed)
+        return eyeball.tools.run("host.echo", {"n": 1}, user_id="ana")
+
+    eyeball = Eyeball("memory://", tools=[echo, outer])
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(eyeball.tools.run, "host.outer", {}, user_id="ana")
+        began.wait()
+        for closing in [pool.submit(eyeball.close) for _ in range(3)]:
+            closing.result()
+    assert call.result() == [1, None]
+
+
+def test_a_key_whose_record_is_gone_is_refused_and_not_run_again(sqlite):
+    with Eyeball(sqlite, tools=[echo]) as eyeball:
+        call = partial(eyeball.tools.run, "host.echo", {}, user_id="ana", idempotency_key="k")
+        call()
+        eyeball._thread.run(eyeball._wiring.store.database.write, "DELETE FROM eyeball.executions")
+        with pytest.raises(EyeballError, match="rebuild"):
+            call()

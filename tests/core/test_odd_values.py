@@ -172,6 +172,10 @@ def test_a_tool_cannot_change_what_the_caller_or_the_record_holds(database):
 @pytest.mark.parametrize("database", ["memory"], indirect=True)
 def test_a_value_that_would_never_finish_copying_is_cut_short(eyeball):
     assert "2,000,000 values" in outcome(eyeball, explosion).error.message
+    for shared in (["x" * 10**6] * 4000, [{"é" * 10**6: 1}] * 4000, [10**999] * 10**6):
+        assert "larger than" in outcome(eyeball, lambda shared=shared: shared).error.message
+        with pytest.raises(EyeballError, match="larger than"):
+            eyeball.tools.run("odd.echo", {"value": shared}, user_id="ana")
 
 
 def test_the_size_limits_are_reached_and_not_passed(eyeball):

@@ -1,6 +1,7 @@
 import asyncio
 import dataclasses
 import enum
+import functools
 import logging
 import pickle
 import threading
@@ -10,11 +11,13 @@ from typing import Annotated, Literal, NotRequired, TypedDict
 from uuid import UUID
 
 import attrs
+import pydantic
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from eyeball import ConfigurationError, Eyeball, EyeballError, ToolContext, ToolError, tool
+from eyeball.storage import open_store
 from eyeball_core.domain import names
 from support.waiting import eventually
 
@@ -129,6 +132,7 @@ def test_a_given_schema_fills_nested_defaults_and_enforces_formats():
 
 def opaque(socket: threading.Thread): ...
 def variadic(*values): ...
+def constrained(n: Annotated[int, pydantic.Field(gt=0)]): ...
 
 
 @pytest.mark.parametrize(
@@ -142,6 +146,10 @@ def variadic(*values): ...
         ("kit.op", {"input_schema": {"$ref": "file:///schema.json"}}, lambda: 0, "kit.op"),
         ("kit.op", {}, opaque, "socket: threading.Thread has no JSON form"),
         ("kit.op", {}, variadic, "values"),
+        ("kit.op", {}, constrained, "would not be enforced"),
+        ("kit.op", {}, lambda: (yield), "cannot yield"),
+        ("kit.op", {}, lambda self: 0, "instance"),
+        ("kit.op", {"scopes": "read"}, lambda: 0, "scopes must be a list"),
     ],
 )
 def test_a_bad_definition_is_refused_where_it_is_made(name, options, function, cause):
@@ -219,3 +227,78 @@ def test_a_short_deadline_passes_behind_a_long_one_even_if_the_tool_ignores_it()
         assert eyeball.tools.execute("kit.short", {}, user_id="ana").error.code == "timeout"
         eyeball.tools.run("kit.go", {}, user_id="ana")
         assert eyeball.executions.wait(long.execution_id).status == "succeeded"
+
+
+def test_defaults_that_json_would_alter_arrive_as_written_even_through_the_queue():
+    @dataclasses.dataclass
+    class Loose:
+        text: str = None
+        flag: bool = None
+
+    @tool("kit.loose")
+    def loose(inner: Loose, limit: int = None, size=Size.LARGE, pair=(1, 2)):  # noqa: RUF013
+        return repr((inner.text, inner.flag, limit, size, pair))
+
+    store = open_store("memory://")
+    with Eyeball(store=store, tools=[loose], worker_concurrency=0) as front:
+        queued = front.tools.execute("kit.loose", {"inner": {}}, user_id="ana", mode="async")
+    with Eyeball(store=store, tools=[loose]) as back:
+        done = back.executions.wait(queued.execution_id)
+    assert done.output == repr((None, None, None, Size.LARGE, (1, 2)))
+
+
+def test_a_branch_may_refer_to_any_part_of_its_schema():
+    shape = {"type": "object", "properties": {"n": {"default": 1}}}
+    either = {"anyOf": [{"type": "null"}, {"$ref": "#/properties/a~1b"}]}
+
+    @tool("kit.refs", input_schema={"properties": {"a/b": shape, "c": either}})
+    def refs(**input):
+        return input
+
+    assert execute(refs, {"c": {}}).output == {"c": {"n": 1}}
+
+
+def test_what_a_partial_has_bound_is_neither_shown_nor_replaceable():
+    def send(text: str, api_key: str, context: ToolContext | None = None) -> "OnlyForTypeCheckers":  # noqa: F821
+        """Send."""
+        return [text, len(api_key), context.user_id]
+
+    bound = tool("kit.send")(functools.partial(send, api_key="SECRET"))
+    assert "SECRET" not in repr(bound.spec)
+    assert (bound.__name__, bound.spec.description) == ("send", "Send.")
+    assert execute(bound, {"text": "hi"}).output == ["hi", 6, "ana"]
+    with pytest.raises(EyeballError, match="api_key"):
+        execute(bound, {"text": "hi", "api_key": "mine"})
+
+
+def test_a_callable_object_is_a_tool_and_a_pydantic_model_an_output():
+    class Receipt(pydantic.BaseModel):
+        day: date
+
+    class Till:
+        async def __call__(self, day: date):
+            return Receipt(day=day)
+
+    assert execute(tool("kit.till")(Till()), {"day": "2030-01-02"}).output == {"day": "2030-01-02"}
+
+
+def test_a_quoted_annotation_can_make_a_key_optional():
+    class Quoted(TypedDict):
+        urgent: "NotRequired[bool]"
+
+    @tool("kit.note")
+    def note(note: Quoted):
+        return note
+
+    assert execute(note, {"note": {}}).output == {}
+
+
+def test_a_key_that_is_data_stays_out_of_the_recorded_message():
+    leaky = tool("kit.leaky")(lambda: {"sent": {"ana@example.com": b""}})
+    assert execute(leaky).error.message.startswith("The output.sent[key] is of type bytes")
+
+
+def test_a_schemas_title_words_the_refusal():
+    mail = {"to": ["Ana <ana@example.com>"], "subject": "s", "body": "b"}
+    with Eyeball("memory://") as eyeball, pytest.raises(EyeballError, match="a bare address"):
+        eyeball.tools.run("gmail.send_email", mail, user_id="ana")

@@ -167,7 +167,7 @@ def test_only_protocol_is_written_and_hanging_up_cancels_nothing(environ, record
     ("before", "options", "message"),
     [
         ("", ["--only", "shpo.*"], "No tool matches 'shpo.*'"),
-        ("sys.modules['mcp'] = None", [], "pip install 'mcp>=2.4'"),
+        ("sys.modules['mcp'] = None", [], "the extra [mcp]"),
     ],
 )
 def test_a_bad_start_says_what_to_do(environ, before, options, message):

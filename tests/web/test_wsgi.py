@@ -65,7 +65,7 @@ def test_gunicorn_passes_on_a_chunked_body(host):
 
 def test_making_the_application_starts_nothing(new_site, sqlite, tmp_path):
     with new_site(sqlite) as site:
-        assert not site.eyeball._thread.running
+        assert site.eyeball._thread._running is None
         assert list(tmp_path.iterdir()) == []
 
 

@@ -1,6 +1,7 @@
 """Runs the asyncio API for blocking callers, on a loop thread, keeping its types."""
 
 import asyncio
+import atexit
 import os
 import socket
 import sys
@@ -33,12 +34,10 @@ class LoopThread:
 
     _running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None
 
-    def __init__(self) -> None:
+    def __init__(self, close: Callable[[], Awaitable[None]]) -> None:
+        """`close` runs on the loop before it stops, which at the latest is at exit."""
+        self._close = close
         self._reset()
-
-    @property
-    def running(self) -> bool:
-        return self._running is not None and self._pid == os.getpid()
 
     def run(self, function: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T:
         if self._pid != os.getpid():
@@ -72,15 +71,21 @@ class LoopThread:
         return result  # type: ignore[no-any-return]
 
     def stop(self) -> None:
-        if self.running:
-            with self._lock:
-                running, self._running = self._running, None
-            if running:
-                running[0].call_soon_threadsafe(running[0].stop)
-                running[1].join(5)
+        if self._pid != os.getpid():
+            return
+        with self._stopping:
+            if running := self._running:
+                try:
+                    self.run(self._close)
+                finally:
+                    atexit.unregister(self.stop)
+                    with self._lock:
+                        self._running = None
+                    running[0].call_soon_threadsafe(running[0].stop)
+                    running[1].join(5)
 
     def _reset(self) -> None:
-        self._lock = threading.Lock()
+        self._lock, self._stopping = threading.Lock(), threading.RLock()
         self._running = None
         self._pid = os.getpid()
 
@@ -89,6 +94,10 @@ class LoopThread:
         thread = threading.Thread(target=_serve, args=(loop,), name=LOOP_THREAD, daemon=True)
         thread.start()
         self._running = loop, thread
+        atexit.register(self.stop)
+        processes = sys.modules.get("multiprocessing.util")
+        if processes and processes.process.parent_process():  # It will leave without atexit.
+            processes.Finalize(None, self.stop, exitpriority=0)
         return self._running
 
 

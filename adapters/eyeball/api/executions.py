@@ -2,6 +2,7 @@ from datetime import datetime
 
 from eyeball.api.backend import Backend
 from eyeball.api.blocking import Facade, blocking
+from eyeball_core.domain.errors import invalid
 from eyeball_core.domain.events import Event
 from eyeball_core.domain.execution import Execution, Status
 from eyeball_core.services.executions import ExecutionPage, ExecutionQuery
@@ -12,7 +13,7 @@ class AsyncExecutions:
         self._backend = backend
 
     async def get(self, execution_id: str) -> Execution:
-        return await self._backend.get(execution_id)
+        return await self._backend.get(_checked(execution_id))
 
     async def list(
         self,
@@ -38,15 +39,23 @@ class AsyncExecutions:
 
     async def wait(self, execution_id: str, timeout: float | None = None) -> Execution:
         """The terminal execution. Raises WaitTimeout after `timeout` seconds; the work goes on."""
-        return await self._backend.wait(execution_id, timeout)
+        if not isinstance(timeout, int | float | None):
+            raise invalid("timeout must be a number of seconds.")
+        return await self._backend.wait(_checked(execution_id), timeout)
 
     async def cancel(self, execution_id: str) -> Execution:
         """Raises EyeballError if the execution has already succeeded or failed."""
-        return await self._backend.cancel(execution_id)
+        return await self._backend.cancel(_checked(execution_id))
 
     async def history(self, execution_id: str) -> tuple[Event, ...]:
         """Its events, oldest first."""
-        return await self._backend.history(execution_id)
+        return await self._backend.history(_checked(execution_id))
+
+
+def _checked(execution_id: object) -> str:
+    if not isinstance(execution_id, str):
+        raise invalid("execution_id must be a string, such as an Execution's execution_id.")
+    return execution_id
 
 
 class Executions(Facade):

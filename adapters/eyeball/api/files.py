@@ -26,17 +26,19 @@ class AsyncFiles:
     ) -> StagedFile:
         """Stage bytes, text, a `Path` or an open file, for a tool's `attachments`.
 
-        A `str` is the content itself, never a path. A file gives its own name and type unless
-        you do. With `user_id`, only that user's executions can attach it.
+        A `str` is the content itself, never a path. A file gives its own name, and a name its
+        type, unless you do. With `user_id`, only that user's executions can attach it.
         """
         if isinstance(content, os.PathLike) or hasattr(content, "read"):
             path = content if isinstance(content, os.PathLike) else getattr(content, "name", None)
             if name is None and isinstance(path, str | os.PathLike):
                 name = os.path.basename(path)
-            if mime_type is None and isinstance(name, str):
-                guess, compression = mimetypes.guess_type(name)
-                mime_type = None if compression else guess
             content = await in_thread(_read, content, self._backend.max_file_bytes + 1)
+        elif isinstance(content, str) and "." in content and os.path.basename(content) == name:
+            raise invalid("content is the file's name: pass Path(...) to read the file.")
+        if mime_type is None and isinstance(name, str):
+            guess, compression = mimetypes.guess_type(name)
+            mime_type = None if compression else guess
         return await self._backend.upload(name, mime_type, _as_bytes(content), user_id)
 
     async def get(self, file_id: str, *, user_id: str | None = None) -> StagedFile:
@@ -58,6 +60,8 @@ def _read(source: Any, limit: int) -> Any:
     try:
         with open(source, "rb") if isinstance(source, os.PathLike) else nullcontext(source) as file:
             pieces = [file.read(limit)]
+            if not pieces[0] and getattr(file, "seekable", bool)() and file.tell():
+                raise invalid("content is a file at its end: call seek(0) first.")
             while pieces[-1] and (limit := limit - len(pieces[-1])) > 0:  # Pipes come in parts.
                 pieces.append(file.read(limit))
     except UnicodeError:

@@ -1,6 +1,6 @@
 """The two entry points."""
 
-import atexit
+import asyncio
 from typing import Self, Unpack
 
 from eyeball.api.audit import AsyncAudit, Audit
@@ -54,14 +54,13 @@ class Eyeball:
     def __init__(self, database: str | None = None, **options: Unpack[Options]) -> None:
         target = AsyncEyeball(database, **options)
         self._wiring = target._wiring
-        self._thread = thread = LoopThread()
+        self._thread = thread = LoopThread(target.close)
         self.tools = Tools(target.tools, thread)
         self.executions = Executions(target.executions, thread)
         self.files = Files(target.files, thread)
         self.connections = Connections(target.connections, thread)
         self.webhooks = Webhooks(target.webhooks, thread)
         self.audit = Audit(target.audit, thread)
-        atexit.register(self.close)
 
     def start(self) -> None:
         """Connect, and begin to take queued work. After a fork, the child does so for itself."""
@@ -70,8 +69,6 @@ class Eyeball:
         except BaseException:
             self.close()
             raise
-        atexit.unregister(self.close)
-        atexit.register(self.close)
 
     def __enter__(self) -> Self:
         self.start()
@@ -82,10 +79,11 @@ class Eyeball:
 
     def close(self) -> None:
         """Wait for running calls, for `drain_ms` at most. Exiting does this too."""
-        atexit.unregister(self.close)
-        try:
-            if self._thread.running:
-                self._thread.run(self._wiring.close)
-        finally:
-            self._wiring.closed = True
+        # An ASGI server's loop has an engine of its own, whether or not the thread has one.
+        if asyncio._get_running_loop() in self._wiring.loops:
+            raise RuntimeError("This would block the loop that has to drain: close it in a thread.")
+        self._thread.stop()
+        if self._wiring.loops:
+            self._thread.run(self._wiring.close)
             self._thread.stop()
+        self._wiring.closed = True

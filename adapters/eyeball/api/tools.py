@@ -55,10 +55,10 @@ class AsyncTools:
 
     async def get(self, tool: str) -> ToolSpec:
         name = dotted(tool)
-        for spec in await self._backend.list_tools():
-            if spec.name == name:
-                return spec
-        raise no_such_tool(name)
+        specs = {spec.name: spec for spec in await self._backend.list_tools()}
+        if name not in specs:
+            raise no_such_tool(name, specs)
+        return specs[name]
 
     async def list(self) -> list[ToolSpec]:
         """The catalog, by name."""

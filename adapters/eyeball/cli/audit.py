@@ -2,7 +2,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -11,6 +11,7 @@ import click
 
 from eyeball.api.audit import verify_export
 from eyeball.cli.common import json_option, open_eyeball, project_option, read_json
+from eyeball.cli.views import moment
 from eyeball_core.domain.errors import invalid
 from eyeball_core.services.audit.results import Checkpoint, Progress, Verification
 from eyeball_core.services.wire import to_wire
@@ -19,20 +20,14 @@ F = TypeVar("F", bound=Callable[..., Any])
 _LONGEST_LINE = 4 * 2**20
 
 
-def _time(text: str) -> datetime:
-    try:
-        moment = datetime.fromisoformat(text)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise ValueError("give a time like 2026-01-31 or 2026-01-31T09:00:00+01:00.") from None
-
-
 def _saved(_: object, __: object, file: IO[bytes] | None) -> Checkpoint | None:
     return Checkpoint.from_json(read_json(file, "The checkpoint")) if file else None
 
 
 def _time_option(name: str, meaning: str) -> Callable[[F], F]:
-    return click.option(name, type=_time, metavar="TIME", help=f"{meaning} UTC unless it says.")
+    return click.option(
+        name, type=moment, metavar="TIME", help=f"{meaning} UTC, or an age such as 90d."
+    )
 
 
 _checkpoint_option = click.option(
@@ -140,6 +135,8 @@ def erase(user_id: str | None, before: datetime | None, project: str | None, yes
             click.confirm(question, abort=True, err=True)
         with progress_bar("Erasing") as progress:
             done = eyeball.audit.erase(user_id=user_id, before=before, progress=progress)
+    if user_id and not (done.executions or done.files or done.connections):
+        click.echo("This project holds nothing of that user.", err=True)
     click.echo(
         f"Erased {_count(done.executions, 'execution')} ({done.cancelled:,} cancelled first), "
         f"{_count(done.files, 'file')} and {_count(done.connections, 'connection')}."

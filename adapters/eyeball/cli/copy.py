@@ -20,6 +20,11 @@ def copy(source: str, target: str) -> None:
 
     Stop everything that uses FROM first: the copy fails if anything is written meanwhile.
     """
+    for name, url in (("FROM", source), ("TO", target)):
+        if "://" not in url:
+            raise click.UsageError(
+                f"{name} must be a URL: sqlite:///PATH or postgresql://HOST/NAME."
+            )
     if target.strip() in ("memory://", "sqlite:///:memory:"):
         raise click.UsageError("TO must be a SQLite file or a Postgres database.")
     with asyncio.Runner(loop_factory=new_event_loop) as runner:

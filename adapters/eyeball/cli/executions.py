@@ -1,5 +1,3 @@
-import re
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import click
@@ -19,16 +17,6 @@ from eyeball_core.services.paging import MAX_LIMIT
 from eyeball_core.services.wire import event_to_wire, to_wire
 
 
-def _moment(text: str) -> datetime:
-    if ago := re.fullmatch(r"([0-9]{1,5})([smhd])", text):
-        return datetime.now(UTC) - timedelta(seconds=int(ago[1]) * views.SECONDS[ago[2]])
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise ValueError("write 2030-01-31, 2030-01-31T12:00Z or an age such as 2h.") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
 @click.group()
 def executions() -> None:
     """List, show, find and cancel executions."""
@@ -45,11 +33,11 @@ def executions() -> None:
 )
 @click.option(
     "--since",
-    type=_moment,
+    type=views.moment,
     metavar="TIME",
     help="Created at or after this: a date or time, in UTC by default, or an age such as 2h.",
 )
-@click.option("--until", type=_moment, metavar="TIME", help="Created before this.")
+@click.option("--until", type=views.moment, metavar="TIME", help="Created before this.")
 @click.option("--limit", type=click.IntRange(1, MAX_LIMIT), default=20, show_default=True)
 @click.option("--cursor", help="Go on from an earlier page.")
 @project_option

@@ -20,7 +20,7 @@ from uvicorn.supervisors.multiprocess import Multiprocess, Process
 from eyeball import config
 from eyeball.api.root import AsyncEyeball
 from eyeball.cli.common import load_tools, project_option, start_logging, tools_option
-from eyeball.cli.worker import check_start
+from eyeball.cli.worker import calm_collector, check_start
 from eyeball.web import asgi_app
 from eyeball.web.asgi import Application
 from eyeball_core.domain.errors import ConfigurationError
@@ -57,6 +57,7 @@ def serve(
 ) -> None:
     """Serve the HTTP API, and run queued work. Without EYEBALL_API_KEYS it makes a key."""
     start_logging()
+    host = host.strip()
     if project is not None:
         os.environ["EYEBALL_PROJECT_ID"] = config.checked_project(project, "--project")
     key = None
@@ -126,6 +127,7 @@ def _stop_with_parent() -> None:
 
 def _draining(eyeball: AsyncEyeball, application: Application) -> Application:
     """Start the drain at the signal: uvicorn tells an application only after its last request."""
+    calm_collector()
     loop = asyncio.get_running_loop()
 
     def stop_taking_work() -> None:

@@ -77,7 +77,7 @@ def show(tool: str, modules: Sequence[str], project: str | None, as_json: bool) 
 
 @tools.command()
 @click.argument("tool")
-@click.argument("source", metavar="INPUT")
+@click.argument("source", metavar="[INPUT]", default="{}")
 @user_option
 @click.option(
     "--key", "idempotency_key", help="The idempotency key. Without one, every run is a new call."

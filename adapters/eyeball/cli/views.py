@@ -1,7 +1,8 @@
 """How executions and their events read in a terminal."""
 
+import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from rich.text import Text
 
@@ -98,3 +99,14 @@ def meaning(event: Event) -> str:
 
 def _user(execution: Execution) -> str:
     return execution.user_id or "(erased)"
+
+
+def moment(text: str) -> datetime:
+    """A time as typed: in UTC unless it says, or as an age."""
+    if ago := re.fullmatch(r"([0-9]{1,5})([smhd])", text):
+        return datetime.now(UTC) - timedelta(seconds=int(ago[1]) * SECONDS[ago[2]])
+    try:
+        given = datetime.fromisoformat(text)
+        return given.astimezone(UTC) if given.tzinfo else given.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise ValueError("write 2030-01-31, 2030-01-31T12:00Z or an age such as 2h.") from None

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import signal
 from collections.abc import Sequence
 
@@ -24,11 +25,18 @@ def worker(modules: Sequence[str]) -> None:
         for each in (signal.SIGINT, signal.SIGTERM):
             signal.signal(each, lambda *_: loop.call_soon_threadsafe(stop.set))
         async with eyeball:
+            calm_collector()
             click.echo("Eyeball is working.")
             await stop.wait()
 
     with asyncio.Runner(loop_factory=new_event_loop) as runner:
         runner.run(work())
+
+
+def calm_collector() -> None:
+    """For a process of our own. Calls in flight otherwise set off a collection every few calls."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def check_start() -> None:

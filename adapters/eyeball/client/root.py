@@ -1,6 +1,5 @@
 """The two entry points."""
 
-import atexit
 import os
 from typing import Self, TypedDict, Unpack
 
@@ -61,11 +60,10 @@ class Client:
         self, url: str | None = None, api_key: str | None = None, **options: Unpack[Options]
     ) -> None:
         self._target = target = AsyncClient(url, api_key, **options)
-        self._thread = thread = LoopThread()
+        self._thread = thread = LoopThread(target.close)
         self.tools = Tools(target.tools, thread)
         self.executions = Executions(target.executions, thread)
         self.files = Files(target.files, thread)
-        atexit.register(self.close)
 
     def __enter__(self) -> Self:
         return self
@@ -75,10 +73,5 @@ class Client:
 
     def close(self) -> None:
         """Close its connections. Exiting does this too."""
-        atexit.unregister(self.close)
         self._target._transport.sessions.closed = True
-        try:
-            if self._thread.running:
-                self._thread.run(self._target.close)
-        finally:
-            self._thread.stop()
+        self._thread.stop()

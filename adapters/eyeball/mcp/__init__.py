@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from eyeball_core.domain.errors import ConfigurationError
 
 if not (find_spec("mcp") and find_spec("mcp_types")):  # Version 1 has only the first.
-    raise ConfigurationError("MCP needs the mcp extra: pip install 'mcp>=2.4'.")
+    raise ConfigurationError("MCP needs its SDK: install Eyeball with the extra [mcp].")
 
 from eyeball.mcp.toolkit import Mount, mount
 

@@ -7,12 +7,21 @@ Json = dict[str, Any]
 
 STRING: Json = {"type": "string"}
 ID: Json = {"type": "string", "minLength": 1}
-LINE: Json = {"type": "string", "pattern": r"^[^\r\n]*$"}
-# The validator's `email` format lets `any text <address>` through, more addresses included.
-EMAIL: Json = {"type": "string", "format": "email", "pattern": "^[^<>]+$"}
+LINE: Json = {"type": "string", "title": "one line", "pattern": r"^[^\r\n]*$"}
+# The format alone allows angle brackets inside a quoted name.
+EMAIL: Json = {
+    "type": "string",
+    "format": "email",
+    "pattern": "^[^<>]+$",
+    "title": "a bare address, such as ana@example.com",
+}
 URI: Json = {"type": "string", "format": "uri"}
 TIME: Json = {"type": "string", "format": "date-time"}
-E164: Json = {"type": "string", "pattern": r"^\+[1-9][0-9]{7,14}$"}
+E164: Json = {
+    "type": "string",
+    "title": "a number such as +12025550123",
+    "pattern": r"^\+[1-9][0-9]{7,14}$",
+}
 BOOL: Json = {"type": "boolean"}
 COUNT: Json = {"type": "integer", "minimum": 0}
 OPEN: Json = {"type": "object"}

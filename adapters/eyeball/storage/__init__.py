@@ -6,7 +6,10 @@ from eyeball_ports.store import StoreMisconfigured
 
 def open_store(url: str, *, create: bool = True) -> SqlStore:
     """A store that connects on first use. Without `create`, it refuses a missing database."""
-    scheme, _, rest = url.strip().partition("://")
+    scheme, _, rest = str(url).strip().partition("://")
+    scheme = scheme.partition("+")[0]  # SQLAlchemy's URLs name a driver too.
+    if scheme == "sqlite" and "?" in rest:
+        raise StoreMisconfigured("A SQLite URL takes no options after the path.")
     if (scheme == "memory" and not rest) or (scheme == "sqlite" and rest[:1] == "/" and rest[1:]):
         from eyeball.storage.sqlite import Sqlite
 
@@ -18,7 +21,7 @@ def open_store(url: str, *, create: bool = True) -> SqlStore:
         except ImportError:
             message = "Postgres needs psycopg: install Eyeball with the extra [postgres]."
             raise StoreMisconfigured(message) from None
-        return SqlStore(Postgres(url.strip(), create))
+        return SqlStore(Postgres(f"{scheme}://{rest}", create))
     # The URL is not repeated, since it may hold a password.
     raise StoreMisconfigured(
         "The database URL must be sqlite:///PATH, postgresql://HOST/NAME or memory://."

@@ -1,10 +1,16 @@
 from collections.abc import Sequence
+from typing import Annotated
 
 import msgspec.json
 from attrs import frozen
 
 from eyeball.storage.database import Database
 from eyeball_ports.ledger import GENESIS, Checkpoint, LedgerRow, Link
+from eyeball_ports.store import StoreMisconfigured
+
+_decode_waiting = msgspec.json.Decoder(
+    Annotated[list[tuple[str, int, str]], msgspec.Meta(min_length=1)]
+).decode
 
 
 @frozen
@@ -24,12 +30,14 @@ class SqlLedger:
             return True
         chosen = "SELECT events FROM eyeball.unsealed WHERE id = ANY(:ids) ORDER BY id"
         rows, commits_read = [], await self._db.read(chosen, ids=ids)
-        for (events,) in commits_read:
-            for stream, version, body in msgspec.json.decode(events):
-                position, digest = position + 1, link(digest, stream, version, body)
-                rows.append((position, digest, stream, version))
-        if commits_read and not rows:
-            raise ValueError("A row that awaits sealing holds no events.")
+        try:
+            for (events,) in commits_read:
+                for stream, version, body in _decode_waiting(events):
+                    position, digest = position + 1, link(digest, stream, version, body)
+                    rows.append((position, digest, stream, version))
+        except (ValueError, TypeError):
+            message = "What awaits sealing is damaged: run `eyeball audit verify`."
+            raise StoreMisconfigured(message) from None
         return bool(rows) and await self._db.extend_ledger(rows, ids) and room > 0
 
     async def head(self) -> Checkpoint:

@@ -285,9 +285,10 @@ def _mistake(error: psycopg.Error) -> str | None:
     for sign, mistake in (
         ("authentication failed", "the server refused the user or password"),
         ("no password supplied", "the server wants a password"),
-        ("does not exist", "the database or role does not exist"),
+        (r"database \S+ does not exist", "the database does not exist, so create it first"),
+        (r"role \S+ does not exist", "the role does not exist"),
     ):
-        if sign in str(error):
+        if re.search(sign, str(error)):
             return mistake
     return None
 

@@ -79,6 +79,8 @@ class Sqlite:
             self._reader, self._finder = _Handle(self._connect), _Handle(self._connect)
             with _fork_lock:
                 _file_handles.update(self._handles())
+        else:
+            _memory_handles.add(self._writer)
 
     async def lookup(self, sql: str, /, **parameters: Any) -> list[Row]:
         # In WAL mode a reader waits for nobody, and this is quicker than waking a thread.
@@ -273,6 +275,8 @@ def _translated(error: sqlite3.Error) -> Exception:
 _fork_lock = threading.Lock()
 _creation_lock = threading.Lock()
 _file_handles: WeakSet[_Handle] = WeakSet()
+_memory_handles: WeakSet[_Handle] = WeakSet()
+_inherited: list[object] = []
 _paused: list[_Handle] = []
 
 
@@ -290,7 +294,14 @@ def _after_fork() -> None:
     _fork_lock.release()
 
 
+def _after_fork_in_child() -> None:
+    for handle in _memory_handles:  # With a copy, it would run its parent's queued jobs again.
+        _inherited.append(handle.db)
+        handle.db, handle.lock = None, threading.Lock()
+    _after_fork()
+
+
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork_in_child
     )

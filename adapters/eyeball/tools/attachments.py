@@ -18,7 +18,7 @@ FILE_ID_SCHEMA = {
     STAGED_FILE: True,
 }
 ATTACHMENT_SCHEMA: dict[str, Any] = {
-    "description": "A staged file. The answer to its upload can be given as it is.",
+    "title": "a staged file: the answer to its upload, or an object with its fileId",
     "anyOf": [
         {
             "type": "object",

@@ -1,11 +1,12 @@
 """Between valid JSON and the Python types that tools declare."""
 
 import dataclasses
+from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
 from enum import Enum
 from types import NoneType
-from typing import Any
+from typing import Any, get_type_hints, is_typeddict
 from uuid import UUID
 
 import attrs
@@ -26,6 +27,13 @@ converter.register_structure_hook(Attachment, lambda reference, _: attachment(re
 converter.register_structure_hook_func(lambda hint: hint is object, lambda value, _: value)
 
 
+@converter.register_structure_hook_factory(is_typeddict)
+def _typed_dict_hook(cls: type) -> Callable[[Any, Any], Any]:
+    """The schema has checked which keys are required; cattrs misreads quoted annotations."""
+    hints = get_type_hints(cls, localns={cls.__name__: cls})
+    return lambda value, _: {k: converter.structure(item, hints[k]) for k, item in value.items()}
+
+
 def to_json(value: Any) -> Any:
     """One step towards JSON. What has no exact JSON form comes back as it is."""
     match value:
@@ -37,6 +45,8 @@ def to_json(value: Any) -> Any:
             return str(value)
         case Attachment():
             return value  # Its name and bytes are private.
+    if hasattr(type(value), "model_dump"):  # pydantic, which most SDKs answer in
+        return value.model_dump(mode="json", by_alias=True)
     names = _field_names(type(value))
     return value if names is None else {name: getattr(value, name) for name in names}
 

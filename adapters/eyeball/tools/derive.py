@@ -63,10 +63,13 @@ class _Deriver:
         properties, required = {}, []
         for member in members:
             try:
+                _refuse_constraints(member.default)
                 schema = self.schema(member.annotation)
             except TypeError as error:
                 raise TypeError(f"{member.name}: {error}") from None
-            properties[member.name] = schema | _default(member)
+            properties[member.name] = schema | _default(
+                member.default, typed=bool(schema.keys() - {"description"})
+            )
             if member.required:
                 required.append(member.name)
         return {
@@ -79,6 +82,7 @@ class _Deriver:
     def schema(self, hint: Any) -> Schema:
         origin, args = typing.get_origin(hint) or hint, typing.get_args(hint)
         if origin in (Annotated, Required, NotRequired):
+            _refuse_constraints(*args[1:])
             notes = [note for note in args[1:] if isinstance(note, str)]
             return self.schema(args[0]) | ({"description": " ".join(notes)} if notes else {})
         if origin in _SCALARS:
@@ -121,7 +125,11 @@ class _Deriver:
 def _members(cls: Any) -> Iterator[Member]:
     hints = typing.get_type_hints(cls, localns={cls.__name__: cls}, include_extras=True)
     if typing.is_typeddict(cls):
-        yield from (Member(n, hint, n in cls.__required_keys__) for n, hint in hints.items())
+        for name, hint in hints.items():  # `__required_keys__` cannot see into quoted annotations.
+            marks = {Required: True, NotRequired: False}
+            yield Member(
+                name, hint, marks.get(typing.get_origin(hint), name in cls.__required_keys__)
+            )
         return
     if attrs.has(cls):  # cattrs overlooks a quoted name inside brackets
         attrs.resolve_types(cls, localns={cls.__name__: cls})
@@ -132,11 +140,17 @@ def _members(cls: Any) -> Iterator[Member]:
             yield Member(field.name, hints.get(field.name, Any), default is NO_DEFAULT, default)
 
 
-def _default(member: Member) -> Schema:
-    """Defaults that are not JSON, such as factories, are left for Python to supply."""
-    if member.default is NO_DEFAULT or member.default is attrs.NOTHING:
+def _refuse_constraints(*notes: object) -> None:
+    if any(type(note).__module__.startswith(("pydantic", "annotated_types")) for note in notes):
+        raise TypeError("such constraints would not be enforced; put them in input_schema")
+
+
+def _default(value: Any, *, typed: bool) -> Schema:
+    """Python is left to supply a default that would not come back from JSON, such as a factory."""
+    if value is NO_DEFAULT or value is attrs.NOTHING:
         return {}
     try:
-        return {"default": plain(member.default, to_json)}
+        default = plain(value, to_json if typed else None)
     except NotJson:
         return {}
+    return {"default": default} if typed or repr(default) == repr(value) else {}

@@ -6,7 +6,8 @@ import re
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import copy_context
-from functools import partial
+from functools import partial, update_wrapper
+from types import SimpleNamespace
 from typing import Any, Generic, Literal, ParamSpec, TypeVar
 
 from jsonschema_rs import ValidationError
@@ -38,6 +39,7 @@ class FunctionTool(Generic[P, R]):
     """A tool that can still be called as the function that it wraps."""
 
     def __init__(self, function: Callable[P, R], spec: ToolSpec, hints: Mapping[str, Any]) -> None:
+        update_wrapper(self, _unwrapped(function), updated=())
         self.spec = spec
         self._function: Callable[..., Any] = function
         self._is_async = inspect.iscoroutinefunction(function)
@@ -78,7 +80,6 @@ class FunctionTool(Generic[P, R]):
         loaded_files.set(context.files)
         for name, (hook, hint) in self._hooks.items():
             try:
-                # A None that passed the schema is meant, as in `limit: int = None`.
                 if input.get(name) is not None:
                     input[name] = hook(input[name], hint)
             except ToolError:
@@ -114,8 +115,10 @@ def tool(
         try:
             if not re.fullmatch(r"\d+\.\d+\.\d+", version):
                 raise ValueError("version must look like 1.0.0")
-            if not 0 < timeout < math.inf:
+            if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
                 raise ValueError("timeout must be a positive number of seconds")
+            if isinstance(scopes, str):
+                raise TypeError("scopes must be a list")
             members = _members(function)
             hints = {member.name: member.annotation for member in members}
             schema = input_schema
@@ -128,7 +131,7 @@ def tool(
                 need = "optional"
             spec = ToolSpec(
                 name=names.dotted(name),
-                description=description or inspect.getdoc(function) or "",
+                description=description or inspect.getdoc(_unwrapped(function)) or "",
                 version=version,
                 input_schema=freeze(schema),
                 read_only=read_only,
@@ -146,13 +149,38 @@ def tool(
     return decorate
 
 
+def _unwrapped(function: Any) -> Any:
+    """The function behind a partial or a callable object."""
+    while isinstance(function, partial):
+        function = function.func
+    return inspect.unwrap(function if inspect.isroutine(function) else function.__call__)
+
+
 def _members(function: Callable[..., Any]) -> list[Member]:
-    hints = typing.get_type_hints(function, include_extras=True)
+    inner = _unwrapped(function)
+    if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
+        raise TypeError("a tool returns its output; it cannot yield")
+    # What a partial has bound may be a secret, and is no caller's to see or replace.
+    bound = function.keywords if isinstance(function, partial) else {}
     members = []
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
             raise TypeError(f"{name} must be a parameter that can be passed by name")
-        if parameter.kind is not parameter.VAR_KEYWORD:
-            default = parameter.default
-            members.append(Member(name, hints.get(name, Any), default is NO_DEFAULT, default))
+        if name == "self":
+            raise TypeError("decorate the method of an instance: tool(name)(instance.method)")
+        if parameter.kind is not parameter.VAR_KEYWORD and name not in bound:
+            hint, default = _resolved(parameter, inner), parameter.default
+            members.append(Member(name, hint, default is NO_DEFAULT, default))
     return members
+
+
+def _resolved(parameter: inspect.Parameter, function: Any) -> Any:
+    """One at a time, since the return type may name what only a type checker imports."""
+    if parameter.annotation is parameter.empty:
+        return Any
+    holder = SimpleNamespace(__annotations__={"hint": parameter.annotation})
+    try:
+        hints = typing.get_type_hints(holder, function.__globals__, include_extras=True)
+    except NameError as error:
+        raise TypeError(f"{error}: define or import it at the top of the module") from None
+    return ToolContext if hints["hint"] == ToolContext | None else hints["hint"]

@@ -1,8 +1,11 @@
 """Checks values against a JSON Schema, fills in its defaults and finds its staged files."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from jsonschema_rs import Draft202012Validator, EmailOptions, ValidationError
 
@@ -16,10 +19,10 @@ class Checker:
         """Raises ValueError for a schema that is not valid, or that refers to another document."""
         self._root = plain(schema)
         self._validator = _compile(self._root)
-        self._branches: dict[int, Draft202012Validator] = {}
-        # The ids of the subschemas that `complete` has a reason to visit.
-        self._marked: set[int] = set()
-        self._mark(self._root)
+        self._parts_compiled: dict[int, Draft202012Validator] = {}
+        # Where the subschemas are that `complete` has a reason to visit, by their ids.
+        self._marked: dict[int, str] = {}
+        self._mark(self._root, "#")
 
     def problem(self, value: Any, root: str) -> str | None:
         """What is wrong with `value`, naming the place but never what stands there."""
@@ -28,7 +31,7 @@ class Checker:
         try:
             self._validator.validate(value)
         except ValidationError as error:
-            return f"{path_text(root, error.instance_path)}: {error.message[:300]}."
+            return f"{path_text(root, error.instance_path)}: {self._explain(error)[:300]}."
         return None
 
     def complete(self, value: Any) -> tuple[str, ...]:
@@ -37,11 +40,22 @@ class Checker:
         self._walk(self._root, value, file_ids)
         return tuple(file_ids)
 
-    def _mark(self, node: Any) -> bool:
-        children = node.values() if isinstance(node, dict) else node
-        below = [self._mark(child) for child in children if isinstance(child, dict | list)]
+    def _explain(self, error: ValidationError) -> str:
+        """A title says more than a pattern, or than that no branch fits."""
+        *steps, keyword = error.schema_path or [""]
+        if keyword in ("pattern", "format", "anyOf", "oneOf"):
+            with suppress(LookupError, TypeError):
+                return f"the value must be {reduce(getitem, steps, self._root)['title']}"
+        return error.message
+
+    def _mark(self, node: Any, pointer: str) -> bool:
+        below = [
+            self._mark(child, f"{pointer}/{quote(str(step).replace('~', '~0').replace('/', '~1'))}")
+            for step, child in (node.items() if isinstance(node, dict) else enumerate(node))
+            if isinstance(child, dict | list)
+        ]
         if any(below) or any(word in node for word in ("default", "$ref", STAGED_FILE)):
-            self._marked.add(id(node))
+            self._marked[id(node)] = pointer
         return id(node) in self._marked
 
     def _walk(self, schema: Any, value: Any, file_ids: dict[str, None]) -> None:
@@ -54,7 +68,9 @@ class Checker:
         if isinstance(value, dict):
             properties = schema.get("properties", {})
             for name, member in properties.items():
-                if name not in value and member not in (True, False) and "default" in member:
+                # A default may break its own schema, as in `limit: int = None`. It stays out then.
+                absent = name not in value and id(member) in self._marked and "default" in member
+                if absent and self._fits(member, member["default"]):
                     value[name] = plain(member["default"])
             others = schema.get("additionalProperties")
             for name, item in value.items():
@@ -73,16 +89,21 @@ class Checker:
                 step = step.replace("~1", "/").replace("~0", "~")
                 target = target[int(step) if isinstance(target, list) else step]
             parts.append(target)
-        for branch in schema.get("anyOf") or schema.get("oneOf") or ():
-            if self._branch(branch).is_valid(value):
+        branches = schema.get("anyOf") or schema.get("oneOf") or ()
+        for branch in branches:
+            if id(branch) in self._marked and self._fits(branch, value):
                 return [*parts, branch]
         return parts
 
-    def _branch(self, branch: Any) -> Draft202012Validator:
-        if id(branch) not in self._branches:
-            shared = {k: self._root[k] for k in ("$defs", "definitions") if k in self._root}
-            self._branches[id(branch)] = _compile({**shared, "allOf": [branch]})
-        return self._branches[id(branch)]
+    def _fits(self, part: Any, value: Any) -> bool:
+        if id(part) not in self._parts_compiled:
+            # By reference into the whole, so that its own references still lead somewhere.
+            name = self._root.get("$id", "").partition("#")[0] or "urn:eyeball:schema"
+            whole = {"$defs": {"root": self._root | {"$id": name}}}
+            self._parts_compiled[id(part)] = _compile(
+                whole | {"$ref": name + self._marked[id(part)]}
+            )
+        return self._parts_compiled[id(part)].is_valid(value)
 
 
 def _compile(schema: dict[str, Any]) -> Draft202012Validator:

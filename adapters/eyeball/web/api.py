@@ -17,9 +17,11 @@ from eyeball_core.domain.errors import (
     EyeballError,
     TooLarge,
     forbidden,
+    invalid,
 )
-from eyeball_core.domain.values import Json
+from eyeball_core.domain.values import MAX_VALUES, Json
 from eyeball_core.services.callers import Caller
+from eyeball_core.services.connections.secrets import VaultLocked
 from eyeball_core.services.logs import log, log_exception
 from eyeball_core.services.rate_limits import Allowance, Throttled, TokenBuckets
 from eyeball_core.services.settings import MAX_INPUT_BYTES
@@ -163,6 +165,9 @@ class HttpApi:
         data = request.body
         if data is None or len(data) > limit:
             raise TooLarge(ErrorCode.INVALID_INPUT, f"The body is larger than {limit:,} bytes.")
+        # Parsing comes before the count of values, and an empty array costs thirty times its bytes.
+        if len(data) > MAX_VALUES and data.count(b"[") + data.count(b"{") > MAX_VALUES:
+            raise invalid(f"The body opens more than {MAX_VALUES:,} brackets.")
         if isinstance(data, bytearray):  # An adapter's buffer, which need not outlive the parsing.
             request.body = b""
         return parse_json(data, "The body")
@@ -178,7 +183,7 @@ def _find(request: Request) -> tuple[Route, str]:
 
 
 def _no_route() -> EyeballError:
-    return EyeballError(ErrorCode.NOT_FOUND, "No such route or method.")
+    return EyeballError(ErrorCode.NOT_FOUND, "No such route or method; see GET /openapi.json.")
 
 
 def _check_voice_headers(request: Request, caller: Caller) -> None:
@@ -193,6 +198,8 @@ def _refusal(error: EyeballError, headers: list[tuple[str, str]]) -> Response:
     status = _STATUS.get(error.code, 500)
     if isinstance(error, Conflict | TooLarge):
         status = 409 if isinstance(error, Conflict) else 413
+    if isinstance(error, VaultLocked):  # The caller's own key was fine.
+        status = 500
     if isinstance(error, Throttled):
         headers = [_JSON, *_allowance_headers(error.allowance)]
     if error.retry_after is not None:

@@ -11,6 +11,8 @@ from eyeball_core.services.callers import Caller
 
 class Keyring:
     def __init__(self, listed: str) -> None:
+        if not isinstance(listed, str):
+            raise ConfigurationError("keys must be one string: key:project, separated by commas.")
         self._callers: dict[bytes, Caller] = {}
         for number, entry in enumerate(listed.split(","), 1):
             if entry.strip():

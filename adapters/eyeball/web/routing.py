@@ -63,6 +63,8 @@ class Route:
         if not isinstance(body, dict):
             raise invalid("The body must be a JSON object.")
         for name, value in body.items():
+            if name == "idempotencyKey" and name not in (self.body or ()):
+                raise invalid("idempotencyKey goes in the Idempotency-Key header.")
             if name not in (self.body or ()):
                 known = ", ".join(self.body or ())
                 raise invalid(f"The body has an unknown field {name[:40]!r}; it takes {known}.")
@@ -102,7 +104,8 @@ def parse_json(data: bytes | bytearray | str, what: str) -> Json:
     except UnicodeError:
         raise invalid(f"{what} is not UTF-8.") from None
     except ValueError as error:  # msgspec gives the kind and the offset, not the text.
-        raise invalid(f"{what} is not valid JSON: {error}.") from None
+        detail = str(error).removeprefix("JSON is malformed: ")
+        raise invalid(f"{what} is not valid JSON: {detail}.") from None
 
 
 def _typed(name: str, text: str, schema: Schema) -> Any:

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from attrs import frozen
 
-from eyeball_core.domain.errors import ErrorCode, EyeballError, ToolError, invalid, not_found
+from eyeball_core.domain.errors import ErrorCode, EyeballError, invalid, not_found
 from eyeball_core.domain.names import checked_user, toolkit_of
 from eyeball_core.services.callers import Caller
 from eyeball_core.services.catalog import Catalog
@@ -62,7 +62,7 @@ class Registry:
         if self._in_use and (sample := await self._store.any_sealed()):
             try:
                 secrets.unseal(self._cipher, sample)
-            except ToolError as error:
+            except secrets.VaultLocked as error:
                 raise EyeballError(ErrorCode.NOT_SUPPORTED, error.message) from None
 
     async def add(
@@ -80,7 +80,7 @@ class Registry:
             message = (
                 "Set EYEBALL_VAULT_KEY to 32 or more random characters to store connections."
                 if self._in_use
-                else "Credentials come from elsewhere here, so a stored one would not be used."
+                else "A stored one would not be used: EYEBALL_CREDENTIALS or credentials= is set."
             )
             raise EyeballError(ErrorCode.NOT_SUPPORTED, message)
         await self.check_key()

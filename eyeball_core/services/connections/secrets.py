@@ -4,13 +4,17 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import TypeAlias
 
-from eyeball_core.domain.errors import ErrorCode, ToolError, invalid
+from eyeball_core.domain.errors import ErrorCode, EyeballError, invalid
 from eyeball_core.services.wire import dumps, loads
 from eyeball_ports.connections import Cipher, StoredConnection
 from eyeball_ports.credentials import Credential
 
 Secrets: TypeAlias = dict[str, str]
 _REFRESH_ONLY = ("refreshToken", "clientId", "clientSecret", "scopes", "expiresAt")
+
+
+class VaultLocked(EyeballError):
+    """This process's fault and not the execution's, so it is no reason to record a failure."""
 
 
 def expiry(secrets: Mapping[str, str]) -> datetime | None:
@@ -40,7 +44,7 @@ def unseal(cipher: Cipher | None, connection: StoredConnection) -> Secrets:
     if not plaintext:
         trouble = "is not the key that they were saved under" if cipher else "is not set"
         message = f"Stored connections cannot be read: EYEBALL_VAULT_KEY {trouble}."
-        raise ToolError(ErrorCode.AUTH_MISSING, message)
+        raise VaultLocked(ErrorCode.AUTH_MISSING, message)
     secrets: Secrets = loads(plaintext)
     return secrets
 

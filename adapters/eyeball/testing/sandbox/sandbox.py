@@ -100,7 +100,7 @@ class Sandbox:
         """An Eyeball on `memory://` that talks to the sandbox.
 
         Options override that, but an `environ` is laid over the sandbox's own, so that no
-        toolkit is left pointing at a real provider.
+        toolkit is left pointing at a real provider. With a `vault_key`, users need connections.
         """
         from eyeball import Eyeball
 
@@ -115,7 +115,7 @@ class Sandbox:
     def _options(self, options: dict[str, Any]) -> dict[str, Any]:
         return {
             "database": "memory://",
-            "credentials": self.credentials,
+            "credentials": None if "vault_key" in options else self.credentials,
             "voice_worker": self.voice_worker,
             **options,
             "environ": {**self.environ, **(options.get("environ") or {})},
