@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from eyeball.testing import Sandbox
 from support.postgres import Postgres, new_database
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
@@ -67,3 +68,9 @@ def database(request):
 @pytest.fixture(params=["sqlite", "postgres"])
 def durable(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def sandbox():
+    with Sandbox() as sandbox:
+        yield sandbox

@@ -22,7 +22,6 @@ from werkzeug.test import Client
 
 from eyeball import AsyncEyeball, Eyeball
 from eyeball.telemetry import OpenTelemetry
-from eyeball.testing import Sandbox
 from eyeball.web import wsgi_app
 from support.interfaces import OfflineSender, Shop
 from support.markers import (
@@ -86,12 +85,6 @@ class Receiver(OfflineSender):
     async def post(self, url, headers, body):
         self.posts.append((dict(headers), body))
         return 204
-
-
-@pytest.fixture
-def sandbox():
-    with Sandbox() as sandbox:
-        yield sandbox
 
 
 @pytest.fixture

@@ -12,7 +12,6 @@ from functools import partial
 import pytest
 
 from eyeball import EyeballError
-from eyeball.testing import Sandbox
 from eyeball_core.services.wire import envelope
 from support.embedded import http
 
@@ -21,12 +20,6 @@ MAIL = {"to": ["guest@example.com"], "subject": "Your table", "body": "Four, on 
 DIAL = {"agentId": "host", "to": "+12025550123"}
 PDF = b"%PDF-1.7\n\xe2\xe3"
 HEAD = {"executionId", "tool", "toolVersion", "catalogVersion", "status"}
-
-
-@pytest.fixture
-def sandbox():
-    with Sandbox() as sandbox:
-        yield sandbox
 
 
 @pytest.fixture

@@ -17,7 +17,6 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 from eyeball import ToolError, tool
 from eyeball.telemetry import OpenTelemetry
-from eyeball.testing import Sandbox
 from support.waiting import eventually
 
 SET_PROVIDERS = """
@@ -40,12 +39,6 @@ ping = tool("kit.ping")(lambda: "pong")
 REPORT = """
 print(json.dumps([json.loads(span.to_json()) for span in spans.get_finished_spans()]))
 """
-
-
-@pytest.fixture
-def sandbox():
-    with Sandbox() as sandbox:
-        yield sandbox
 
 
 @pytest.fixture
@@ -148,7 +141,7 @@ def test_nothing_is_imported_or_used_until_the_host_sets_providers(python):
         run,
         "assert 'opentelemetry' not in sys.modules",
         "import opentelemetry.trace, opentelemetry.metrics",
-        "from eyeball.telemetry import host_telemetry; assert not host_telemetry()",
+        "from eyeball.telemetry import OpenTelemetry; assert not OpenTelemetry()",
         run,
         SET_PROVIDERS,
         run,

@@ -1,5 +1,6 @@
 """Durable, at-most-once, auditable tool calls."""
 
+from eyeball.api.audit import verify_export
 from eyeball.api.root import AsyncEyeball, Eyeball
 from eyeball.tools.function import tool
 from eyeball_core.domain.errors import (
@@ -54,5 +55,6 @@ __all__ = [
     "evolve",
     "fold",
     "tool",
+    "verify_export",
     "verify_webhook",
 ]

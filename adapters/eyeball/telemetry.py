@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from eyeball_ports.telemetry import Telemetry
-
 if TYPE_CHECKING:
     from opentelemetry.metrics import Counter, Histogram, MeterProvider
     from opentelemetry.propagators.textmap import TextMapPropagator
@@ -85,10 +83,6 @@ class OpenTelemetry:
         ):
             self._instruments = _instruments(provider)
         return self._instruments
-
-
-def host_telemetry() -> Telemetry:
-    return OpenTelemetry()
 
 
 def _global(api: str, getter: str) -> Any:

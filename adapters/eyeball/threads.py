@@ -5,12 +5,13 @@ process alive, and it refuses work during exit, when outcomes still have to be w
 """
 
 import asyncio
-import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
+
+from eyeball.forks import at_fork
 
 T = TypeVar("T")
 _Job = tuple[asyncio.Future[Any], Callable[..., Any], tuple[Any, ...]]
@@ -18,8 +19,7 @@ _IDLE_SECONDS = 60
 
 # The inboxes of idle threads. The last to finish is used first, so that spare ones retire.
 _idle: list[SimpleQueue[_Job]] = []
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)
+at_fork(after_in_child=_idle.clear)
 
 
 LOOP_THREAD = "eyeball-loop"

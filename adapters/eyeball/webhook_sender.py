@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from eyeball.addresses import is_public
 from eyeball_core.domain.errors import ConfigurationError, ErrorCode, EyeballError, invalid
 
 if TYPE_CHECKING:
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
 
 Resolver: TypeAlias = Callable[[str, int], Awaitable[Sequence[str]]]
 
-# IPv6 ranges that count as global, but stand for an IPv4 address that need not be.
-_TUNNELS = tuple(map(ip_network, ("::/8", "64:ff9b::/32", "2001::/32", "2002::/16", "fec0::/10")))
 _checked: ContextVar[Sequence[str]] = ContextVar("checked_addresses")
 
 
@@ -88,13 +87,13 @@ class GuardedSender:
         if url.scheme != "https" and not (allowed and url.scheme == "http"):
             raise invalid("url must start with https://.")
         local = f".{host}".endswith((".localhost", ".local"))
-        if not allowed and (local or (address and not _public(address))):
+        if not allowed and (local or (address and not is_public(address))):
             raise invalid("url must be public, or listed in EYEBALL_WEBHOOK_ALLOW.")
         return url.with_path(url.raw_path, encoded=True, keep_query=True), host
 
     def _admits(self, host: str, text: str) -> bool:
         address = ip_address(text)
-        return host in self._hosts or self._listed(address) or _public(address)
+        return host in self._hosts or self._listed(address) or is_public(address)
 
     def _listed(self, address: IPv4Address | IPv6Address) -> bool:
         return any(address in network for network in self._networks)
@@ -108,13 +107,10 @@ def _literal(host: str) -> IPv4Address | IPv6Address | None:
     return None
 
 
-def _public(address: IPv4Address | IPv6Address) -> bool:
-    tunnelled = any(address in network for network in _TUNNELS)
-    return address.is_global and not (address.is_multicast or tunnelled)
-
-
 def _session() -> "aiohttp.ClientSession":
     import aiohttp
+
+    from eyeball.http_session import new_session
 
     class Checked(aiohttp.abc.AbstractResolver):
         """Hands over the addresses that were checked: a second look-up could give others."""
@@ -134,5 +130,4 @@ def _session() -> "aiohttp.ClientSession":
             pass
 
     tls = ssl.create_default_context()  # aiohttp's own reads SSL_CERT_FILE only at import
-    connector = aiohttp.TCPConnector(resolver=Checked(), use_dns_cache=False, limit=0, ssl=tls)
-    return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+    return new_session(resolver=Checked(), use_dns_cache=False, ssl=tls)

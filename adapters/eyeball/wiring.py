@@ -15,8 +15,9 @@ from eyeball.credentials import credentials_from
 from eyeball.credentials.cipher import AesCipher
 from eyeball.credentials.intake import checked_secrets
 from eyeball.credentials.oauth import OAuthTokens
+from eyeball.forks import abandon
 from eyeball.storage import open_store
-from eyeball.telemetry import host_telemetry
+from eyeball.telemetry import OpenTelemetry
 from eyeball.webhook_sender import GuardedSender
 from eyeball_core.domain.errors import ConfigurationError, ErrorCode, EyeballError
 from eyeball_core.domain.events import CallerKind
@@ -148,7 +149,7 @@ class Wiring:
             credentials=self._credentials,
             cipher=self._cipher,
             usage=options.get("usage"),
-            telemetry=options.get("telemetry") or host_telemetry(),
+            telemetry=options.get("telemetry") or OpenTelemetry(),
         )
         # The host's own tool replaces a built-in one of the same name.
         tools = {tool.spec.name: tool for tool in toolkits.tools} | self._tools
@@ -163,7 +164,7 @@ class Wiring:
 
     def _forget_other_processes(self) -> None:
         if self._pid != os.getpid():
-            _inherited.append(self._assemblies)
+            abandon(self._assemblies)
             self._assemblies, self._pid = {}, os.getpid()
 
 
@@ -173,7 +174,3 @@ async def _tell(subscriber: Callable[[Execution], object], execution: Execution)
             await result
     except Exception as error:
         log_exception("A subscriber", error, execution.execution_id)
-
-
-_inherited: list[object] = []
-"""A forked child never lets go of these: collecting them would close its parent's sockets."""

@@ -61,6 +61,7 @@ class Executions:
         self, caller: Caller, tool: str, user_id: str, key: str, connection_id: str | None
     ) -> Execution | None:
         """The execution that holds a key. Looking is not a replay."""
+        caller.check_not_a_grant()
         caller.check_user(user_id)
         scope = names.dotted(tool), names.checked_user(user_id), checked_connection(connection_id)
         holder = await self._journal.key_holder(key_digest(caller.project, *scope, key))

@@ -1,5 +1,6 @@
 """Results in their published JSON form: camelCase names, and nothing for what is absent."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import lru_cache
@@ -10,9 +11,10 @@ import msgspec.json
 from cattrs import Converter
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
+from eyeball_core.domain.errors import invalid
 from eyeball_core.domain.events import Event
 from eyeball_core.domain.execution import Execution, Status
-from eyeball_core.domain.values import Json, freeze
+from eyeball_core.domain.values import MAX_DEPTH, Json, freeze
 
 T = TypeVar("T")
 
@@ -26,6 +28,18 @@ RECORD_ONLY = (
     *("replayed", "source", "attachments"),
 )
 _converter = Converter(detailed_validation=False, unstruct_collection_overrides={tuple: list})
+
+
+def parse_json(data: bytes | bytearray | str, what: str) -> Json:
+    try:
+        return loads(data[3:] if data[:3] == BOM_UTF8 else data)
+    except RecursionError:
+        raise invalid(f"{what} is nested more than {MAX_DEPTH} deep.") from None
+    except UnicodeError:
+        raise invalid(f"{what} is not UTF-8.") from None
+    except ValueError as error:  # msgspec gives the kind and the offset, not the text.
+        detail = str(error).removeprefix("JSON is malformed: ")
+        raise invalid(f"{what} is not valid JSON: {detail}.") from None
 
 
 def to_wire(result: object) -> Json:

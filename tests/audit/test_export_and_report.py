@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eyeball import EyeballError
-from eyeball.api.audit import verify_export
+from eyeball import EyeballError, verify_export
 from eyeball.testing.clock import ManualClock
 from support.auditing import call, cli, shop, sql
 

@@ -6,7 +6,6 @@ import pytest
 from click.testing import CliRunner
 
 from eyeball.cli import main
-from eyeball.testing import Sandbox
 
 SHOP = '''
 import sys
@@ -43,12 +42,6 @@ def compare(old: Attachment, new: Attachment) -> list[str]:
 def key(context: ToolContext) -> str:
     return context.credential.values["apiKey"]
 '''
-
-
-@pytest.fixture
-def sandbox():
-    with Sandbox() as sandbox:
-        yield sandbox
 
 
 @pytest.fixture

@@ -1,12 +1,6 @@
 import pytest
 
-from eyeball.testing import ManualClock, Sandbox
-
-
-@pytest.fixture
-def sandbox():
-    with Sandbox() as sandbox:
-        yield sandbox
+from eyeball.testing import ManualClock
 
 
 @pytest.fixture

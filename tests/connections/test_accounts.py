@@ -1,4 +1,5 @@
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -119,6 +120,7 @@ async def test_a_missing_or_wrong_vault_key_is_named_and_loses_nothing(
 async def test_a_process_without_the_vault_key_leaves_queued_work_to_others(
     open_vault, sqlite, send, caplog
 ):
+    open_vault = partial(open_vault, worker=True, clock=None)
     async with open_vault(sqlite, worker_concurrency=0) as front:
         await add(front, "token")
         queued = await send(front, mode="async")

@@ -1,10 +1,13 @@
 import asyncio
 import copy
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
 
-from eyeball import AsyncEyeball, ErrorCode, EyeballError, Status, WaitTimeout, fold
+from eyeball import AsyncEyeball, ErrorCode, EyeballError, Status, WaitTimeout, fold, tool
+from eyeball.storage.executions import SqlExecutions
+from eyeball_ports.store import StoreUnavailable
 from support.shop import kinds
 from support.waiting import soon
 
@@ -201,3 +204,37 @@ async def test_no_library_call_reaches_another_projects_execution(durable, shop)
         assert (await theirs.executions.list()).executions == ()
         assert await theirs.executions.find("shop.refund", **scope) is None
         assert await ours.executions.find("shop.refund", **scope) == done
+
+
+async def test_run_outlasts_an_outage_rather_than_invite_a_second_call(shop, monkeypatch):
+    faults, projections = [StoreUnavailable("Down.")], SqlExecutions.projections
+
+    async def flaky(self, ids):
+        if faults:
+            raise faults.pop()
+        return await projections(self, ids)
+
+    monkeypatch.setattr(SqlExecutions, "projections", flaky)
+    async with AsyncEyeball("memory://", tools=shop.tools) as eyeball:
+        assert await eyeball.tools.run("shop.refund", {"order": "1"}, user_id="u", mode="async")
+    assert (faults, shop.calls) == ([], ["1"])
+
+
+async def test_a_cancel_stands_after_a_tool_that_ignored_it_has_finished(database):
+    finish, finished = asyncio.Event(), []
+
+    @tool("kit.deaf")
+    async def deaf():
+        finished.append(False)
+        with suppress(asyncio.CancelledError):
+            await asyncio.Future()
+        finished.append(await finish.wait())
+
+    async with AsyncEyeball(database, tools=[deaf]) as eyeball:
+        id = (await eyeball.tools.execute("kit.deaf", {}, user_id="u", mode="async")).execution_id
+        await soon(lambda: finished)
+        first = await eyeball.executions.cancel(id)
+        finish.set()
+        await soon(lambda: True in finished)
+        assert await eyeball.executions.cancel(id) == first
+        assert kinds(await eyeball.executions.history(id)) == ["Created", "Dispatched", "Cancelled"]

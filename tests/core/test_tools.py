@@ -302,3 +302,26 @@ def test_a_schemas_title_words_the_refusal():
     mail = {"to": ["Ana <ana@example.com>"], "subject": "s", "body": "b"}
     with Eyeball("memory://") as eyeball, pytest.raises(EyeballError, match="a bare address"):
         eyeball.tools.run("gmail.send_email", mail, user_id="ana")
+
+
+def test_a_value_takes_defaults_only_from_the_first_branch_that_it_fits():
+    branches = [{"required": ["a"]}, {"properties": {"b": {"default": 1}}}]
+
+    @tool("kit.either", input_schema={"anyOf": branches})
+    def either(**input):
+        return input
+
+    assert [execute(either, given).output for given in ({"a": 0}, {})] == [{"a": 0}, {"b": 1}]
+
+
+def test_threads_that_outlive_their_calls_are_bounded(monkeypatch):
+    monkeypatch.setattr("eyeball.tools.function.MAX_STUCK_THREADS", 2)
+    release = threading.Event()
+    stuck = tool("kit.stuck", timeout=0.05)(lambda: release.wait(30))
+    errors = [execute(stuck).error for _ in range(3)]
+    assert [(e.code, e.retryable) for e in errors[1:]] == [
+        ("timeout", False),
+        ("provider_unavailable", True),
+    ]
+    release.set()
+    eventually(lambda: execute(stuck).output)

@@ -3,14 +3,7 @@ from contextlib import ExitStack
 import pytest
 from attrs import evolve
 
-from eyeball.testing.sandbox import Sandbox
 from providers.driver import Driver, Fixed
-
-
-@pytest.fixture
-def sandbox():
-    with Sandbox() as sandbox:
-        yield sandbox
 
 
 @pytest.fixture

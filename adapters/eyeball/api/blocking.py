@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from eyeball.forks import abandon
 from eyeball.threads import LOOP_THREAD, in_thread
 
 P = ParamSpec("P")
@@ -38,10 +39,13 @@ class LoopThread:
         """`close` runs on the loop before it stops, which at the latest is at exit."""
         self._close = close
         self._reset()
+        # Now, so that exit handlers which the host adds from here on run first, and can still call.
+        atexit.register(self.stop)
+        self._registered = True
 
     def run(self, function: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T:
         if self._pid != os.getpid():
-            _inherited.append(self._running)
+            abandon(self._running)
             self._reset()
         done, outcome = threading.Lock(), list[Any]()
         done.acquire()
@@ -74,11 +78,12 @@ class LoopThread:
         if self._pid != os.getpid():
             return
         with self._stopping:
+            atexit.unregister(self.stop)
+            self._registered = False
             if running := self._running:
                 try:
                     self.run(self._close)
                 finally:
-                    atexit.unregister(self.stop)
                     with self._lock:
                         self._running = None
                     running[0].call_soon_threadsafe(running[0].stop)
@@ -94,7 +99,9 @@ class LoopThread:
         thread = threading.Thread(target=_serve, args=(loop,), name=LOOP_THREAD, daemon=True)
         thread.start()
         self._running = loop, thread
-        atexit.register(self.stop)
+        if not self._registered:
+            atexit.register(self.stop)
+            self._registered = True
         processes = sys.modules.get("multiprocessing.util")
         if processes and processes.process.parent_process():  # It will leave without atexit.
             processes.Finalize(None, self.stop, exitpriority=0)
@@ -106,10 +113,6 @@ def _serve(loop: asyncio.AbstractEventLoop) -> None:
     with asyncio.Runner(loop_factory=lambda: loop):
         loop.run_forever()
         loop.run_until_complete(asyncio.sleep(0))
-
-
-_inherited: list[object] = []
-"""A forked child never lets go of its parent's loop, whose descriptors they share."""
 
 
 class Facade:

@@ -1,3 +1,4 @@
+import asyncio
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -47,8 +48,14 @@ class AsyncTools:
         """Like `execute`, but waits and returns the output. Raises EyeballError if it has none."""
         request = ExecuteRequest(tool, input, user_id, idempotency_key, mode, connection_id)
         execution = await self._backend.execute(request)
-        if not execution.terminal:
-            execution = await self._backend.wait(execution.execution_id, None)
+        while not execution.terminal:
+            try:
+                execution = await self._backend.wait(execution.execution_id, None)
+            except EyeballError as error:
+                # The call stands, so the caller must not be invited to make another.
+                if not error.retryable:
+                    raise
+                await asyncio.sleep(error.retry_after or 1)
         if execution.error:
             raise EyeballError.of(execution.error, execution)
         return loads(dumps(execution.output))  # the quickest deep copy

@@ -18,10 +18,9 @@ from eyeball.cli.common import (
     user_option,
 )
 from eyeball.cli.display import note, print_fields, print_json, print_table, say
-from eyeball.web.routing import parse_json
 from eyeball_core.domain.execution import Execution, Mode, Status
 from eyeball_core.services.requests import checked_input
-from eyeball_core.services.wire import dumps, to_wire
+from eyeball_core.services.wire import dumps, parse_json, to_wire
 
 _FAILED, _OUTCOME_UNKNOWN, _INTERRUPTED = 1, 3, 130
 

@@ -107,6 +107,6 @@ def moment(text: str) -> datetime:
         return datetime.now(UTC) - timedelta(seconds=int(ago[1]) * SECONDS[ago[2]])
     try:
         given = datetime.fromisoformat(text)
-        return given.astimezone(UTC) if given.tzinfo else given.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
+        return given if given.tzinfo else given.replace(tzinfo=UTC)
+    except ValueError:
         raise ValueError("write 2030-01-31, 2030-01-31T12:00Z or an age such as 2h.") from None

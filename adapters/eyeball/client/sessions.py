@@ -5,6 +5,7 @@ import os
 
 from aiohttp import ClientSession
 
+from eyeball.forks import abandon
 from eyeball.http_session import new_session
 
 
@@ -33,12 +34,8 @@ class Sessions:
 
     async def _forget_unusable(self) -> None:
         if self._pid != os.getpid():
-            _inherited.append(self._sessions)
+            abandon(self._sessions)
             self._sessions, self._pid = {}, os.getpid()
         for loop in list(self._sessions):
             if loop.is_closed() and (session := self._sessions.pop(loop, None)):
                 await session.close()
-
-
-_inherited: list[object] = []
-"""A forked child never lets go of these: collecting them would close its parent's sockets."""

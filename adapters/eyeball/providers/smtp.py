@@ -1,7 +1,6 @@
 """Any mail server, over SMTP with verified TLS."""
 
 import asyncio
-import ipaddress
 import socket
 import ssl
 from collections.abc import Awaitable, Callable, Mapping
@@ -10,6 +9,7 @@ from email.utils import formatdate
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from eyeball.addresses import is_public
 from eyeball.providers import mail, mime
 from eyeball.providers.failures import failure
 from eyeball.providers.mail_contracts import send_with
@@ -158,7 +158,7 @@ async def _open_socket(call: _SmtpCall, host: str, port: int) -> socket.socket:
         addresses = await call.resolve(host)
     except ValueError:
         raise _unusable("host is not a host name") from None
-    if host not in call.private_hosts and not all(map(_is_public, addresses)):
+    if host not in call.private_hosts and not all(map(is_public, addresses)):
         raise _unusable("host is private; to allow it, list it in EYEBALL_SMTP_PRIVATE_HOSTS")
     for address in addresses:
         with suppress(OSError):
@@ -172,12 +172,6 @@ async def _open_socket(call: _SmtpCall, host: str, port: int) -> socket.socket:
                 raise
             return sock
     raise ConnectionError
-
-
-def _is_public(text: str) -> bool:
-    address = ipaddress.ip_address(text)
-    address = getattr(address, "ipv4_mapped", None) or address
-    return address.is_global and not (address.is_multicast or address.is_reserved)
 
 
 @lru_cache(maxsize=32)

@@ -17,6 +17,7 @@ from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import ExecStatus
 
+from eyeball.forks import abandon, at_fork
 from eyeball.storage.database import FULL, Row, Statement, check_format, script
 from eyeball_ports.executions import Append
 from eyeball_ports.store import StoreMisconfigured, StoreUnavailable
@@ -53,7 +54,6 @@ _EXTEND_LEDGER = """
     SELECT FROM first"""
 
 _instances: WeakSet["Postgres"] = WeakSet()
-_inherited: list[object] = []
 
 
 class Postgres:
@@ -296,9 +296,8 @@ def _mistake(error: psycopg.Error) -> str | None:
 def _abandon_inherited() -> None:
     """Closing them in a forked child would hang up on the parent's sessions."""
     for instance in _instances:
-        _inherited.append((instance._idle, instance._busy))
+        abandon(instance._idle, instance._busy)
         instance._idle, instance._busy = [], set()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_abandon_inherited)
+at_fork(after_in_child=_abandon_inherited)

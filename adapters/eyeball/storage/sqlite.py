@@ -16,6 +16,7 @@ from weakref import WeakKeyDictionary, WeakSet
 import msgspec.json
 import sqlite_utils
 
+from eyeball.forks import abandon, at_fork
 from eyeball.storage import sqlite_append
 from eyeball.storage.database import FULL, Row, Statement, check_format, script
 from eyeball.threads import in_thread, on_own_loop
@@ -276,7 +277,6 @@ _fork_lock = threading.Lock()
 _creation_lock = threading.Lock()
 _file_handles: WeakSet[_Handle] = WeakSet()
 _memory_handles: WeakSet[_Handle] = WeakSet()
-_inherited: list[object] = []
 _paused: list[_Handle] = []
 
 
@@ -296,12 +296,9 @@ def _after_fork() -> None:
 
 def _after_fork_in_child() -> None:
     for handle in _memory_handles:  # With a copy, it would run its parent's queued jobs again.
-        _inherited.append(handle.db)
+        abandon(handle.db)
         handle.db, handle.lock = None, threading.Lock()
     _after_fork()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork_in_child
-    )
+at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork_in_child)

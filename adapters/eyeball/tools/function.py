@@ -1,5 +1,6 @@
 """The `@tool` decorator."""
 
+import asyncio
 import inspect
 import math
 import re
@@ -32,6 +33,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 DEFAULT_TIMEOUT = 60.0
+MAX_STUCK_THREADS = 1000
 _ALREADY_JSON = (Any, str, bool, list[str], dict[str, str], dict[str, Any], list[Any], dict, list)
 
 
@@ -43,6 +45,8 @@ class FunctionTool(Generic[P, R]):
         self.spec = spec
         self._function: Callable[..., Any] = function
         self._is_async = inspect.iscoroutinefunction(function)
+        self._stuck: list[list[bool]] = []
+        self._bound = _bound(function).keys()
         self._context_names = [name for name, hint in hints.items() if hint is ToolContext]
         self._hooks = {
             name: (converter.get_structure_hook(hint), hint)
@@ -58,6 +62,8 @@ class FunctionTool(Generic[P, R]):
     def accept(self, input: dict[str, Any]) -> Accepted:
         if problem := self._input.problem(input, "input"):
             raise invalid(problem)
+        if self._bound and (taken := self._bound & input.keys()):
+            raise invalid(f"input.{min(taken)} is not the caller's to give.")
         return Accepted(input, self._input.complete(input))
 
     async def invoke(self, input: dict[str, Any], context: ToolContext) -> Any:
@@ -68,13 +74,34 @@ class FunctionTool(Generic[P, R]):
         if self._is_async:
             result = await self._function(**input)
         else:
-            result = await in_thread(copy_context().run, partial(self._function, **input))
+            result = await self._in_thread(input)
             if inspect.isawaitable(result):  # an async function behind a plain wrapper
                 result = await result
         output = freeze(result, to_json)
         if self._output and (problem := self._output.problem(output, "output")):
             raise ToolError(ErrorCode.PROVIDER_ERROR, problem, outcome_unknown=True)
         return output
+
+    async def _in_thread(self, input: dict[str, Any]) -> Any:
+        """An aborted call frees its slot but cannot be stopped, so those are bounded too."""
+        if len(self._stuck) >= MAX_STUCK_THREADS:
+            self._stuck = [ended for ended in self._stuck if not ended]
+            if len(self._stuck) >= MAX_STUCK_THREADS:
+                message = "Too many aborted calls of this tool have yet to return."
+                raise ToolError(ErrorCode.PROVIDER_UNAVAILABLE, message)
+        ended: list[bool] = []
+
+        def call() -> Any:
+            try:
+                return self._function(**input)
+            finally:
+                ended.append(True)
+
+        try:
+            return await in_thread(copy_context().run, call)
+        except asyncio.CancelledError:
+            self._stuck.append(ended)
+            raise
 
     def _structure(self, input: dict[str, Any], context: ToolContext) -> None:
         loaded_files.set(context.files)
@@ -156,12 +183,16 @@ def _unwrapped(function: Any) -> Any:
     return inspect.unwrap(function if inspect.isroutine(function) else function.__call__)
 
 
+def _bound(function: Any) -> dict[str, Any]:
+    """What a partial has bound may be a secret, and is no caller's to see or replace."""
+    return function.keywords if isinstance(function, partial) else {}
+
+
 def _members(function: Callable[..., Any]) -> list[Member]:
     inner = _unwrapped(function)
     if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
         raise TypeError("a tool returns its output; it cannot yield")
-    # What a partial has bound may be a secret, and is no caller's to see or replace.
-    bound = function.keywords if isinstance(function, partial) else {}
+    bound = _bound(function)
     members = []
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):

@@ -20,8 +20,9 @@ class Checker:
         self._root = plain(schema)
         self._validator = _compile(self._root)
         self._parts_compiled: dict[int, Draft202012Validator] = {}
-        # Where the subschemas are that `complete` has a reason to visit, by their ids.
-        self._marked: dict[int, str] = {}
+        self._pointers: dict[int, str] = {}
+        # The ids of the subschemas that `complete` has a reason to visit.
+        self._marked: set[int] = set()
         self._mark(self._root, "#")
 
     def problem(self, value: Any, root: str) -> str | None:
@@ -55,7 +56,8 @@ class Checker:
             if isinstance(child, dict | list)
         ]
         if any(below) or any(word in node for word in ("default", "$ref", STAGED_FILE)):
-            self._marked[id(node)] = pointer
+            self._marked.add(id(node))
+        self._pointers[id(node)] = pointer
         return id(node) in self._marked
 
     def _walk(self, schema: Any, value: Any, file_ids: dict[str, None]) -> None:
@@ -91,7 +93,7 @@ class Checker:
             parts.append(target)
         branches = schema.get("anyOf") or schema.get("oneOf") or ()
         for branch in branches:
-            if id(branch) in self._marked and self._fits(branch, value):
+            if branch is True or (branch is not False and self._fits(branch, value)):
                 return [*parts, branch]
         return parts
 
@@ -101,7 +103,7 @@ class Checker:
             name = self._root.get("$id", "").partition("#")[0] or "urn:eyeball:schema"
             whole = {"$defs": {"root": self._root | {"$id": name}}}
             self._parts_compiled[id(part)] = _compile(
-                whole | {"$ref": name + self._marked[id(part)]}
+                whole | {"$ref": name + self._pointers[id(part)]}
             )
         return self._parts_compiled[id(part)].is_valid(value)
 

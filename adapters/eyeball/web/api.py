@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from eyeball import config
 from eyeball.web.keyring import Keyring
 from eyeball.web.routes import ROUTES, USER_HEADER
-from eyeball.web.routing import Exchange, Route, parse_json
+from eyeball.web.routing import Exchange, Route
 from eyeball_core.domain.errors import (
     ConfigurationError,
     Conflict,
@@ -25,7 +25,7 @@ from eyeball_core.services.connections.secrets import VaultLocked
 from eyeball_core.services.logs import log, log_exception
 from eyeball_core.services.rate_limits import Allowance, Throttled, TokenBuckets
 from eyeball_core.services.settings import MAX_INPUT_BYTES
-from eyeball_core.services.wire import dumps, to_wire
+from eyeball_core.services.wire import dumps, parse_json, to_wire
 from eyeball_ports.web import Request, Response
 
 if TYPE_CHECKING:

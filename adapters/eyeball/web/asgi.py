@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from eyeball.web.api import HttpApi
 from eyeball_core.domain.errors import ConfigurationError
-from eyeball_ports.web import Request
+from eyeball_ports.web import Request, WebApi
 
 if TYPE_CHECKING:
     from eyeball.api.root import AsyncEyeball, Eyeball
@@ -54,7 +54,7 @@ def _head(scope: Message) -> Request:
     return Request(scope["method"], path, query, headers, b"", prefix)
 
 
-async def _read_body(api: HttpApi, request: Request, receive: Receive) -> bool:
+async def _read_body(api: WebApi, request: Request, receive: Receive) -> bool:
     """False if the client went away."""
     declared = request.headers.get("content-length", "")
     length = int(declared) if declared.isdecimal() and len(declared) < 20 else None

@@ -110,7 +110,6 @@ async def list_executions(x: Exchange) -> Json:
 )
 async def find_execution(x: Exchange) -> Json:
     """Find the execution that holds a key. It is a POST to keep the key out of access logs."""
-    x.caller.check_not_a_grant()
     scope = x.body["tool"], x.body["userId"], x.body["idempotencyKey"], x.body.get("connectionId")
     if execution := await x.engine.executions.find(x.caller, *scope):
         return to_wire(execution)

@@ -1,7 +1,6 @@
 """How a route is declared, and how its body and query are read."""
 
 import re
-from codecs import BOM_UTF8
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeAlias
@@ -10,10 +9,9 @@ from urllib.parse import parse_qsl
 from attrs import define, field, frozen
 
 from eyeball_core.domain.errors import invalid
-from eyeball_core.domain.values import MAX_DEPTH, Json
+from eyeball_core.domain.values import Json
 from eyeball_core.services.callers import Caller
 from eyeball_core.services.engine import Engine
-from eyeball_core.services.wire import loads
 from eyeball_ports.web import Request
 
 Schema: TypeAlias = Mapping[str, Any]
@@ -94,18 +92,6 @@ def route(method: str, path: str, **details: Any) -> Callable[[Handler], Handler
         return handler
 
     return register
-
-
-def parse_json(data: bytes | bytearray | str, what: str) -> Json:
-    try:
-        return loads(data[3:] if data[:3] == BOM_UTF8 else data)
-    except RecursionError:
-        raise invalid(f"{what} is nested more than {MAX_DEPTH} deep.") from None
-    except UnicodeError:
-        raise invalid(f"{what} is not UTF-8.") from None
-    except ValueError as error:  # msgspec gives the kind and the offset, not the text.
-        detail = str(error).removeprefix("JSON is malformed: ")
-        raise invalid(f"{what} is not valid JSON: {detail}.") from None
 
 
 def _typed(name: str, text: str, schema: Schema) -> Any:
