@@ -11,6 +11,7 @@ import psycopg
 from harness import MAIL, STORES, TOOLS, empty, fresh, median_ms, rate, report
 
 from eyeball import AsyncEyeball, tool
+from eyeball_ports.executions import ExecutionFilter
 
 
 @tool("bench.rare")
@@ -33,12 +34,13 @@ async def fill(eyeball, numbers, total, sample):
 
 async def measure(eyeball, sample, early):
     executions, scattered = eyeball.executions, random.sample(sample[-900:], 300)
-    figures = {
-        "replay": await median_ms(
+    figures, others = {}, random.sample(sample, 300)
+    for touch in ("first", "again"):  # The first touch of an old row may have to go to the disk.
+        figures[f"get_{touch}"] = await median_ms(lambda each: executions.get(each[0]), others)
+    for touch in ("first", "again"):
+        figures[f"replay_{touch}"] = await median_ms(
             lambda each: eyeball.tools.execute("bench.send", MAIL, **each[1]), scattered
-        ),
-        "get": await median_ms(lambda each: executions.get(each[0]), random.sample(sample, 300)),
-    }
+        )
     hung = [
         await eyeball.tools.execute("bench.hang", {}, user_id="u", mode="async") for _ in range(200)
     ]
@@ -76,7 +78,7 @@ async def main(stores, sizes):
                     early = early or datetime.now(UTC)
                     results.append(await measure(eyeball, sample, early))
                     report("scale", store=store, executions=total, **results[-1])
-                stored = (await eyeball.audit.verify()).executions
+                stored = await eyeball._wiring.store.executions.count(ExecutionFilter("default"))
             ratios = {name: results[-1][name] / first for name, first in results[0].items()}
             report("scale", store=store, executions="ratio", **ratios)
             report("storage", store=store, bytes_per_execution=stored_bytes(url) // stored)

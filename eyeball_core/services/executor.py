@@ -27,6 +27,11 @@ from eyeball_ports.telemetry import Telemetry
 from eyeball_ports.tools import ToolContext
 
 _NOT_SENT = ErrorInfo(ErrorCode.PROVIDER_UNAVAILABLE, "The database failed; nothing was sent.")
+_MAYBE_QUEUED = ErrorInfo(
+    ErrorCode.PROVIDER_UNAVAILABLE,
+    "The database failed, and the call may have been queued.",
+    outcome_unknown=True,
+)
 Answer = asyncio.Future[Execution | None]
 """None means that another execution took the key first."""
 
@@ -191,9 +196,12 @@ class Executor:
                 answer.set_exception(StoreUnavailable("Eyeball is closing.", uncertain=True))
             raise
         except Exception as error:
+            uncertain = isinstance(error, StoreUnavailable) and error.uncertain
+            # A worker may yet find the job, and with no key a retry would be a second one.
+            risky = uncertain and call.mode is Mode.ASYNC and not key
             if not answer.done():
-                answer.set_exception(error)
-            if isinstance(error, StoreUnavailable) and error.uncertain:
+                answer.set_exception(EyeballError.of(_MAYBE_QUEUED) if risky else error)
+            if uncertain:
                 reserved = False  # Its outcome settles it if the commit landed, or else it expires.
                 self._activity.spawn(self._withdraw(created))
         finally:

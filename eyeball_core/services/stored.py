@@ -7,9 +7,10 @@ payload's salted hash, so erasing a payload leaves every hash in the ledger true
 from collections.abc import Mapping
 from datetime import datetime
 from hashlib import sha256
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from msgspec import Raw
+from msgspec.json import Decoder
 
 from eyeball_core.domain.errors import ErrorCode, ErrorInfo, TooLarge
 from eyeball_core.domain.events import (
@@ -30,6 +31,7 @@ from eyeball_core.services.wire import dumps, from_wire, loads, timestamp, to_wi
 from eyeball_ports.executions import Projection
 
 SCHEMA_VERSION = 1
+_MODES = {mode.value: mode for mode in Mode}
 ERASED_MESSAGE = "The message was erased."
 
 
@@ -39,6 +41,17 @@ class Order(NamedTuple):
     input: bytes
     connection_id: str | None
     trace: Mapping[str, str] | None
+
+
+class _Personal(TypedDict, total=False):
+    """What events hold of a payload. Decoding skips the input, which may be large."""
+
+    userId: str | None
+    output: Json
+    message: str
+
+
+_personal = Decoder(_Personal).decode
 
 
 def encode_event(event: Event, order: Order | None = None) -> tuple[str, str | None]:
@@ -89,7 +102,7 @@ def encode_event(event: Event, order: Order | None = None) -> tuple[str, str | N
 def decode_event(stream: str, body: str, payload: str | None) -> Event:
     """A later schema version upcasts here. Stored bytes never change, since they are hashed."""
     data = loads(body)
-    personal = loads(payload) if payload else {}
+    personal = _personal(payload) if payload else {}
     at = datetime.fromisoformat(data["at"])
     match data["type"], data["v"]:
         case "Created", 1:
@@ -99,7 +112,7 @@ def decode_event(stream: str, body: str, payload: str | None) -> Event:
                 data["tool"],
                 data["toolVersion"],
                 data["catalogVersion"],
-                Mode(data["mode"]),
+                _MODES[data["mode"]],
                 personal.get("userId"),
                 data["project"],
                 data.get("readOnly", False),

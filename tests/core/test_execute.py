@@ -238,3 +238,18 @@ async def test_a_cancel_stands_after_a_tool_that_ignored_it_has_finished(databas
         await soon(lambda: True in finished)
         assert await eyeball.executions.cancel(id) == first
         assert kinds(await eyeball.executions.history(id)) == ["Created", "Dispatched", "Cancelled"]
+
+
+@pytest.mark.parametrize(("key", "retryable"), [("k", True), (None, False)])
+async def test_a_job_that_may_have_been_queued_is_retryable_only_under_a_key(
+    shop, monkeypatch, key, retryable
+):
+    async def lost(self, batch):
+        raise StoreUnavailable("Lost.", uncertain=True)
+
+    monkeypatch.setattr(SqlExecutions, "append", lost)
+    options = {"user_id": "u", "mode": "async", "idempotency_key": key}
+    async with AsyncEyeball("memory://", tools=shop.tools) as eyeball:
+        with pytest.raises(EyeballError) as refusal:
+            await eyeball.tools.execute("shop.refund", {"order": "1"}, **options)
+    assert (refusal.value.retryable, refusal.value.outcome_unknown) == (retryable, not retryable)
