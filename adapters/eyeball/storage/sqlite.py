@@ -154,7 +154,7 @@ class Sqlite:
             db.executescript(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST;"
                 "PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000;"
-                "PRAGMA journal_size_limit = 33554432"
+                "PRAGMA journal_size_limit = 33554432; PRAGMA temp_store = MEMORY"
             )
             if version is None:
                 _commit(db, _create_schema)
@@ -214,7 +214,11 @@ def _commit(db: sqlite_utils.Database, action: Callable[..., T], *args: Any) -> 
 
 def _scrub(db: sqlite_utils.Database) -> None:
     """Only rewriting the file also clears the copies that page splits leave behind."""
-    db.vacuum()
+    db.execute("PRAGMA temp_store = FILE")  # The rewrite is as large as the database.
+    try:
+        db.vacuum()
+    finally:
+        db.execute("PRAGMA temp_store = MEMORY")
     busy, *_ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     if busy:
         raise StoreUnavailable("A long reader keeps the write-ahead log from being emptied.")
