@@ -69,7 +69,8 @@ class AppendContract(Contract):
             append.events[1]._replace(body="null", payload=""),
         )
         await put(store, append._replace(events=events), nobody := opening(2, user_id=None))
-        assert await stream_of(store, 1) == list(events)
+        intact = await stream_of(store, 1) == list(events)
+        assert intact, "the text was changed"  # pytest would take minutes to diff this much
         assert await projection_of(store, 1) == append.projection
         assert await projection_of(store, 2) == nobody.projection
 
