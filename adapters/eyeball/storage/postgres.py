@@ -39,6 +39,11 @@ _DEFAULTS = {
 }
 
 _APPEND = b"SELECT eyeball.append($1)"
+# Until a fast-growing table has been analysed, the planner would scan all of it for each page.
+_FOLLOW_INDEXES = """
+    SELECT set_config('jit', 'off', true), set_config('max_parallel_workers_per_gather', '0', true),
+        set_config('enable_seqscan', 'off', true), set_config('enable_mergejoin', 'off', true),
+        set_config('enable_hashjoin', 'off', true)"""
 _EXTEND_LEDGER = """
     WITH given AS (
         SELECT (r ->> 0)::bigint AS position, decode(r ->> 1, 'base64'), r ->> 2, (r ->> 3)::integer
@@ -75,22 +80,18 @@ class Postgres:
         _instances.add(self)
 
     async def lookup(self, sql: str, /, **parameters: Any) -> list[Row]:
-        return await self._read(sql, parameters, _PROMPT_SECONDS)
+        return await self._read(lambda db: _fetch(db, sql, parameters), _PROMPT_SECONDS)
 
     async def read(self, sql: str, /, **parameters: Any) -> list[Row]:
-        return await self._read(sql, parameters, _SLOW_SECONDS)
+        statements = [(_FOLLOW_INDEXES, {}), (sql, parameters)]
+        return (await self._read(lambda db: _fetch_each(db, statements), _SLOW_SECONDS))[1]
 
     async def write(self, sql: str, /, **parameters: Any) -> list[Row]:
         size = sum(len(value) for value in parameters.values() if isinstance(value, bytes | str))
         return await self._use(lambda db: _fetch(db, sql, parameters), _patience(size))
 
     async def transact(self, statements: Sequence[Statement]) -> list[list[Row]]:
-        async def send(db: Connection) -> list[list[Row]]:
-            async with db.pipeline():  # Everything up to its one sync is one transaction.
-                cursors = [await db.execute(_native(sql), values) for sql, values in statements]
-            return [await _rows(cursor) for cursor in cursors]
-
-        return await self._use(send, _SLOW_SECONDS)
+        return await self._use(lambda db: _fetch_each(db, statements), _SLOW_SECONDS)
 
     async def append(self, batch: Sequence[Append]) -> Sequence[bool]:
         encoded = msgspec.json.encode(batch)
@@ -122,14 +123,14 @@ class Postgres:
         while self._idle:
             await self._idle.pop().close()
 
-    async def _read(self, sql: str, parameters: dict[str, Any], seconds: float) -> list[Row]:
+    async def _read(self, action: Callable[[Connection], Awaitable[T]], seconds: float) -> T:
         try:
-            return await self._use(lambda db: _fetch(db, sql, parameters), seconds)
+            return await self._use(action, seconds)
         except StoreUnavailable as error:
             if not error.uncertain:
                 raise
         try:  # The server may only have restarted since that connection was last used.
-            return await self._use(lambda db: _fetch(db, sql, parameters), seconds)
+            return await self._use(action, seconds)
         except StoreUnavailable as error:
             raise StoreUnavailable(str(error)) from None
 
@@ -220,6 +221,14 @@ async def _despite_deadlocks(action: Callable[[Connection], Awaitable[T]], db: C
 
 async def _fetch(db: Connection, sql: str, parameters: dict[str, Any] | None = None) -> list[Row]:
     return await _rows(await db.execute(_native(sql), parameters or {}, binary=True))
+
+
+async def _fetch_each(db: Connection, statements: Sequence[Statement]) -> list[list[Row]]:
+    async with db.pipeline():  # Everything up to its one sync is one transaction.
+        cursors = [
+            await db.execute(_native(sql), values, binary=True) for sql, values in statements
+        ]
+    return [await _rows(cursor) for cursor in cursors]
 
 
 async def _one_value(db: Connection, sql: bytes, parameter: bytes) -> bytes:
