@@ -82,7 +82,8 @@ def _outcomes(summary: Summary, totals: Counter[str]) -> Element:
         None if summary.whole else tag("p.caveat", "Damage to the log cut these figures short.")
     )
     if not totals:
-        return tag("section", heading, caveat or tag("p", "This project has no executions."))
+        empty = tag("p", "This project has no executions.")
+        return tag("section", heading, empty if summary.whole else caveat)
     tiles = (
         tag(f"li.{name}", tag("b", f"{totals[name]:,}"), label) for name, label in _LABELS.items()
     )

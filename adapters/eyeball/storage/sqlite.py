@@ -38,6 +38,13 @@ _DIALECT = (
 )
 
 
+class _Volatile(sqlite3.Connection):
+    """A memory store's content outlives `close`, so being collected is its proper end."""
+
+    def __del__(self) -> None:
+        self.close()
+
+
 class _Handle:
     """One connection, opened on use, for one job at a time."""
 
@@ -145,6 +152,7 @@ class Sqlite:
             isolation_level=None,
             check_same_thread=False,
             cached_statements=512,
+            factory=sqlite3.Connection if self._path else _Volatile,
         )
         db = sqlite_utils.Database(connection, recursive_triggers=False, execute_plugins=False)
         try:
