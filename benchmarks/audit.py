@@ -1,6 +1,6 @@
 """Measures verify, rebuild and a plain fold of the feed, beside `eventsourcing` folding its log.
 
-    python benchmarks/audit.py sqlite:////tmp/audit.db 100000
+    python benchmarks/audit.py sqlite:///audit.db 100000
     python benchmarks/audit.py postgresql://localhost/empty 1000000
 
 The database must be empty, and is left full. Each figure is a JSON line from a process of its own,
