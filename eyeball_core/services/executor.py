@@ -192,16 +192,11 @@ class Executor:
             if not (stream and context) and not answer.done():
                 answer.set_result(stream.state if stream else None)
         except asyncio.CancelledError:
-            if not answer.done():
-                answer.set_exception(StoreUnavailable("Eyeball is closing.", uncertain=True))
+            _refuse(answer, call, StoreUnavailable("Eyeball is closing.", uncertain=True))
             raise
         except Exception as error:
-            uncertain = isinstance(error, StoreUnavailable) and error.uncertain
-            # A worker may yet find the job, and with no key a retry would be a second one.
-            risky = uncertain and call.mode is Mode.ASYNC and not key
-            if not answer.done():
-                answer.set_exception(EyeballError.of(_MAYBE_QUEUED) if risky else error)
-            if uncertain:
+            _refuse(answer, call, error)
+            if _may_have_landed(error):
                 reserved = False  # Its outcome settles it if the commit landed, or else it expires.
                 self._activity.spawn(self._withdraw(created))
         finally:
@@ -224,3 +219,15 @@ class Executor:
             command = Fail(_NOT_SENT) if created.mode is Mode.SYNC else Reject(_NOT_SENT)
             await self._journal.handle(stream, command, outlast_outage=True)
             return
+
+
+def _may_have_landed(error: Exception) -> bool:
+    return isinstance(error, StoreUnavailable) and error.uncertain
+
+
+def _refuse(answer: Answer, call: Call, error: Exception) -> None:
+    # A worker may yet find the job, and with no key a retry would be a second one.
+    if _may_have_landed(error) and call.mode is Mode.ASYNC and not call.key_digest:
+        error = EyeballError.of(_MAYBE_QUEUED)
+    if not answer.done():
+        answer.set_exception(error)

@@ -253,3 +253,22 @@ async def test_a_job_that_may_have_been_queued_is_retryable_only_under_a_key(
         with pytest.raises(EyeballError) as refusal:
             await eyeball.tools.execute("shop.refund", {"order": "1"}, **options)
     assert (refusal.value.retryable, refusal.value.outcome_unknown) == (retryable, not retryable)
+
+
+async def test_a_keyless_job_cut_off_during_its_commit_is_not_retryable(shop, monkeypatch):
+    committing = asyncio.Event()
+
+    async def stalled(self, batch):
+        committing.set()
+        await asyncio.Future()
+
+    monkeypatch.setattr(SqlExecutions, "append", stalled)
+    monkeypatch.setattr("eyeball_core.services.engine._LAST_WRITES_SECONDS", 0)
+    async with AsyncEyeball("memory://", tools=shop.tools, drain_ms=0) as eyeball:
+        caller = asyncio.create_task(
+            eyeball.tools.execute("shop.refund", {"order": "1"}, user_id="u", mode="async")
+        )
+        await committing.wait()
+    with pytest.raises(EyeballError) as refusal:
+        await caller
+    assert (refusal.value.retryable, refusal.value.outcome_unknown) == (False, True)
