@@ -14,11 +14,27 @@ from eyeball.tools.types import loaders
 from eyeball.tools.types.forms import Forms, closed_object
 from eyeball.tools.types.hints import is_field
 from eyeball.tools.types.loaders import Unfit, as_is, load_at
+from eyeball_core.domain.collector import collector_paused
 from eyeball_core.domain.copying import plain
 from eyeball_core.domain.errors import ErrorCode, invalid
 from eyeball_core.domain.values import path_text
 from eyeball_core.services.codec.wire import dumps, loads
 from eyeball_ports.tools import Accepted, ToolContext
+
+
+class _ConvertedInput(dict[str, Any]):
+    """An accepted input that keeps the values made while checking it, for the first attempt."""
+
+    __slots__ = ("_converted",)
+
+    def __init__(self, input: dict[str, Any], converted: dict[str, Any]) -> None:
+        super().__init__(input)
+        self._converted = converted
+
+    def take_converted(self) -> dict[str, Any]:
+        """Only once, since the tool may edit them."""
+        converted, self._converted = self._converted, {}
+        return converted
 
 
 class Arguments:
@@ -41,7 +57,9 @@ class Arguments:
             member_loads = {key: loaders.optional(load) for key, load in member_loads.items()}
         self._checker = Checker(checked)
         self._load = loaders.keywords(members, member_loads)
-        self._converted = {key: load for key, load in member_loads.items() if load is not as_is}
+        self._load_converted = loaders.keywords(members, {})
+        self._converters = {key: load for key, load in member_loads.items() if load is not as_is}
+        self._copying = {key for key, form in by_key.items() if form.copies}
         self._signature = inspect.signature(function)
         self._bound = bound_keywords(function).keys()
         self._taken = self._keys_taken(function)
@@ -64,25 +82,21 @@ class Arguments:
             raise invalid(f"{place} is not a parameter of this tool.")
         if self._needed and not input.keys() >= self._needed:
             raise invalid(f"input.{min(self._needed - input.keys())} is required.")
-        if self._converted:
-            self._try_converting(input)
+        if self._converters and (converted := self._try_converting(input)):
+            input = _ConvertedInput(input, converted)
         return Accepted(input, file_ids)
 
     def keywords(self, input: dict[str, Any], context: ToolContext) -> dict[str, Any]:
         """The arguments for an accepted input. They share with it whatever is not converted."""
-        arguments = self.convert(input, context.files)
-        for name in self.context_names:
-            arguments[name] = context
-        return arguments
-
-    def convert(self, input: dict[str, Any], files: Files) -> dict[str, Any]:
-        """`keywords` without the context. Raises FilesNotLoaded if it lacks `files`."""
-        if self._load is as_is:
-            return input.copy()
+        load = self._load
+        if type(input) is _ConvertedInput and (converted := input.take_converted()):
+            input, load = input | converted, self._load_converted
         try:
-            arguments: dict[str, Any] = self._load(input, files)
+            arguments: dict[str, Any] = load(input.copy(), context.files)
         except Unfit as unfit:
             raise _refusal(unfit) from None
+        for name in self.context_names:
+            arguments[name] = context
         return arguments
 
     def hook(self, what: str, function: Callable[..., Any]) -> Hook:
@@ -96,7 +110,7 @@ class Arguments:
         for member in self._members:
             if member.key in input:
                 value = arguments[member.name] = input.pop(member.key)
-                if load := self._converted.get(member.key):
+                if load := self._converters.get(member.key):
                     with suppress(FilesNotLoaded):
                         arguments[member.name] = load_at(member.key, load, value, files)
             elif member.make_default:
@@ -119,18 +133,30 @@ class Arguments:
                 raise TypeError(f"missing a required argument: {member.name!r}")
         return defaults
 
-    def _try_converting(self, input: dict[str, Any]) -> None:
-        """Run the validators now, so that what they turn down is refused and never recorded."""
-        for key, load in self._converted.items():
+    def _try_converting(self, input: dict[str, Any]) -> dict[str, Any] | None:
+        """Run the validators now, so that what they turn down is refused and never recorded.
+
+        Returns the converted members, or None if one of them has to wait for its staged file.
+        """
+        converted, lacks_a_file = {}, False
+        for key in self._converters:
             if key in input:
-                value = input[key]
-                if isinstance(value, dict | list):
-                    value = loads(dumps(value))  # A validator may edit what it is given.
                 try:
-                    with suppress(FilesNotLoaded):  # That member has to wait for the call.
-                        load_at(key, load, value, None)
+                    converted[key] = self._convert_without_editing(key, input[key])
+                except FilesNotLoaded:
+                    lacks_a_file = True
                 except Unfit as unfit:
                     raise _refusal(unfit) from None
+        return None if lacks_a_file else converted
+
+    def _convert_without_editing(self, key: str, value: Any) -> Any:
+        load = self._converters[key]
+        if not isinstance(value, dict | list):
+            return load_at(key, load, value, None)
+        with collector_paused():
+            if key not in self._copying:  # A validator may edit what it is given.
+                value = loads(dumps(value))
+            return load_at(key, load, value, None)
 
     def _keys_taken(self, function: Callable[..., Any]) -> set[str] | None:
         """None if the function takes any."""

@@ -57,6 +57,12 @@ def compiled(schema: Schema) -> Validator:
     )
 
 
+def _members_with_defaults(schema: object) -> dict[str, Schema]:
+    properties = schema.get("properties") if isinstance(schema, dict) else None
+    members = properties.items() if isinstance(properties, dict) else ()
+    return {name: each for name, each in members if isinstance(each, dict) and "default" in each}
+
+
 class Checker:
     def __init__(
         self, schema: Mapping[str, Any], compile: Callable[[Schema], Validator] = compiled
@@ -66,8 +72,9 @@ class Checker:
         self._validator = compile(self._root)
         self._parts_compiled: dict[int, Validator] = {}
         self._pointers: dict[int, str] = {}
-        # The ids of the subschemas that `complete` has a reason to visit.
-        self._marked: set[int] = set()
+        # By id, the subschemas that `complete` has a reason to visit, and their members that
+        # have defaults.
+        self._marked: dict[int, dict[str, Schema]] = {}
         self._mark(self._root, "#")
 
     def problem(self, value: Any, root: str) -> str | None:
@@ -92,8 +99,9 @@ class Checker:
             for step, child in (node.items() if isinstance(node, dict) else enumerate(node))
             if isinstance(child, dict | list)
         ]
-        if any(below) or any(word in node for word in ("default", "$ref", STAGED_FILE)):
-            self._marked.add(id(node))
+        defaults = _members_with_defaults(node)
+        if defaults or any(below) or "$ref" in node or STAGED_FILE in node:
+            self._marked[id(node)] = defaults
         self._pointers[id(node)] = pointer
         return id(node) in self._marked
 
@@ -105,15 +113,14 @@ class Checker:
         for part in self._parts(schema, value):
             self._walk(part, value, file_ids)
         if isinstance(value, dict):
-            properties = schema.get("properties", {})
-            for name, member in properties.items():
+            for name, member in self._marked[id(schema)].items():
                 # A default may break its own schema, as in `limit: int = None`. It stays out then.
-                absent = name not in value and id(member) in self._marked and "default" in member
-                if absent and self._fits(member, member["default"]):
+                if name not in value and self._fits(member, member["default"]):
                     value[name] = plain(member["default"])
-            others = schema.get("additionalProperties")
+            properties, others = schema.get("properties", {}), schema.get("additionalProperties")
             for name, item in value.items():
-                self._walk(properties.get(name, others), item, file_ids)
+                if id(member := properties.get(name, others)) in self._marked:
+                    self._walk(member, item, file_ids)
         elif isinstance(value, list):
             prefix, others = schema.get("prefixItems", ()), schema.get("items")
             for index, item in enumerate(value):

@@ -20,7 +20,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic_core import PydanticCustomError
 
 from adapters.tools.calling import converted, engine, refusal, run, schema_of, taking
-from eyeball import Attachment, ConfigurationError, EyeballError, ToolError, tool
+from eyeball import Attachment, ConfigurationError, EyeballError, Retry, ToolError, tool
 from eyeball.agents import Toolbox
 
 
@@ -140,6 +140,38 @@ def test_a_pydantic_dataclass_shows_its_rules_and_runs_its_validators_once():
     assert seats == {"type": "integer", "default": 2, "exclusiveMinimum": 0}
     message = refusal(taking(Table), {"value": {"the-note": "a", "seats": 0}})
     assert message == "input.value.seats: the value should be greater than 0."
+
+
+@pytest.mark.parametrize("decorate", [dataclasses.dataclass, pydantic.dataclasses.dataclass])
+def test_each_attempt_converts_the_input_once_and_no_edit_reaches_the_next(decorate):
+    conversions, seen = [], []
+
+    @decorate
+    class Mail:
+        to: list[str]
+
+        def __post_init__(self):
+            conversions.append(self)
+            self.to.append("archive")
+
+    def send(mails: list[Mail], sender: Annotated[str, Field(alias="from", default="shop")]):
+        seen.append((len(conversions), sender, list(mails[0].to)))
+        mails[0].to.clear()
+        raise ToolError("provider_unavailable", "Busy.")
+
+    input = {"mails": [{"to": ["ana"]}], "from": "Ben"}
+    with engine(send, retry=Retry(attempts=2, first_delay=0)) as eyeball:
+        failed = eyeball.tools.execute("shop.act", input, user_id="ana")
+        assert eyeball.executions.input(failed.execution_id) == input
+    assert seen == [(1, "Ben", ["ana", "archive"]), (2, "Ben", ["ana", "archive"])]
+
+
+def test_a_model_that_overrides_model_dump_is_returned_in_its_own_way():
+    class Discreet(Guest):
+        def model_dump(self, **options):
+            return super().model_dump(exclude={"phone"}, **options)
+
+    assert run(lambda: Discreet(name="Ana", phoneNumber="1"), {}) == {"name": "Ana"}
 
 
 def custom(text):

@@ -104,13 +104,13 @@ class Forms:
         if hasattr(cls, "__pydantic_validator__"):
             theirs = self._by_pydantic(hint)
             return form._replace(schema=form.schema | {SHOWN_ONLY: theirs.schema}, load=theirs.load)
-        known = form.schema["properties"].keys()
+        known, load_members = frozenset(form.schema["properties"]), form.load
 
         def load(value: Any, files: Any) -> Any:
             # A schema that was given by hand can admit more than the class does.
-            if not value.keys() <= known:
+            if not known.issuperset(value):
                 value = {key: value[key] for key in value if key in known}
-            return cls(**form.load(value, files))
+            return cls(**load_members(value, files))
 
         return form._replace(load=load)
 
@@ -195,7 +195,7 @@ class Forms:
         schema: Schema = {"type": "array", "items": item.schema}
         if collect in (set, frozenset):
             schema["uniqueItems"] = True
-        return Form(schema, loaders.array(collect, item.load), item.constrained)
+        return Form(schema, loaders.array(collect, item.load), item.constrained, item.copies)
 
     def _mapping(self, key_hint: Any, item_hint: Any) -> Form:
         key, item = self.of(key_hint), self.of(item_hint)

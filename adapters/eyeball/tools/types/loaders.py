@@ -18,6 +18,8 @@ class Form(NamedTuple):
     load: Load
     constrained: bool = False
     """Whether `load` applies constraints or Pydantic, at any depth."""
+    copies: bool = False
+    """Whether `load` is known to work on a copy, so that it cannot edit the JSON."""
 
 
 class Unfit(Exception):
@@ -72,7 +74,7 @@ def array(collect: Callable[[Any], Any], load: Load) -> Load:
     if load is as_is:
         return as_is if collect is list else scalar(collect)
     return lambda items, files: collect(
-        load_at(index, load, item, files) for index, item in enumerate(items)
+        [load_at(index, load, item, files) for index, item in enumerate(items)]
     )
 
 
@@ -100,11 +102,12 @@ def keywords(members: Sequence[Member], loads: Mapping[str, Load]) -> Load:
         return as_is
 
     def load(value: Any, files: Files) -> dict[str, Any]:
-        arguments = {}
-        for key, item in value.items():
-            if key in converted:
-                item = load_at(key, converted[key], item, files)
-            arguments[names.get(key, key)] = item
+        arguments = {**value}
+        for key, load_member in converted.items():
+            if key in value:
+                arguments[key] = load_at(key, load_member, value[key], files)
+        if names:
+            arguments = {names.get(key, key): item for key, item in arguments.items()}
         for member in defaults:
             if member.key not in value:
                 arguments[member.name] = load_at(member.key, _default_of, member, files)

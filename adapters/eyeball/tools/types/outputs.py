@@ -36,13 +36,23 @@ def _step_for(cls: type[Any]) -> Callable[[Any], Any]:
     if issubclass(cls, deque):
         return list
     if hasattr(cls, "model_dump"):
-        # Pydantic's warnings quote the value.
-        return lambda model: model.model_dump(mode="json", by_alias=True, warnings=False)
+        return _model_dumper(cls)
     if attrs.has(cls):
         return partial(_members, [field.name for field in attrs.fields(cls)])
     if dataclasses.is_dataclass(cls):
         return partial(_members, [field.name for field in dataclasses.fields(cls)])
     return _of_another_library
+
+
+def _model_dumper(cls: type[Any]) -> Callable[[Any], Any]:
+    """Warnings are off, because they quote the value."""
+    pydantic = sys.modules.get("pydantic.main")
+    if pydantic and cls.model_dump is getattr(pydantic.BaseModel, "model_dump", None):
+        # It only calls the serializer, which takes half the time by itself.
+        return lambda model: model.__pydantic_serializer__.to_python(
+            model, mode="json", by_alias=True, warnings=False
+        )
+    return lambda model: model.model_dump(mode="json", by_alias=True, warnings=False)
 
 
 def _members(names: list[str], record: object) -> dict[str, Any]:

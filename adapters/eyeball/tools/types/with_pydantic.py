@@ -60,11 +60,11 @@ def form_of(hint: Any, named: Named) -> Form:
     def load(value: Any, _: Files) -> Any:
         try:
             # As JSON, so that a strict model still takes a date from a string.
-            return adapter.validate_json(dumps(value))
+            return adapter.validator.validate_json(dumps(value))
         except ValidationError as refusal:
             raise _unfit(refusal.errors(include_input=False)[0], value) from None
 
-    return Form(adopted(document).schema, load, constrained=True)
+    return Form(adopted(document).schema, load, constrained=True, copies=True)
 
 
 def constraints_of(field: FieldInfo) -> list[Any]:
