@@ -1,7 +1,7 @@
 """The lifecycle's promises, stated a second time.
 
-Nothing here uses `decide` or `evolve`, or their constants. They work a step at a time, and this
-looks at the shape of a whole stream, so that a mistake in them does not hide itself.
+Nothing here uses `decide` or `evolve`, or their constants. Otherwise a mistake in them would be
+repeated here and go unnoticed. They take one event at a time, and this looks at a whole stream.
 """
 
 from collections.abc import Iterable, Iterator
@@ -57,7 +57,7 @@ def check_invariants(events: Iterable[Event], execution: Execution | None = None
             require(holds, promise, *stream)
     if execution is not None:
         for name, value in history.record().items():
-            found = _reading(execution, name)
+            found = _attribute(execution, name)
             require(found == value, f"A record's {name} follows from its events.", found, *stream)
 
 
@@ -103,6 +103,7 @@ def _dispatches(history: Outline) -> Promises:
                 "A call in doubt is resent only to a provider that will recognise it.",
                 dispatch.idempotent
                 and dispatch.connection_id == earlier.connection_id
+                and dispatch.credential_revision == earlier.credential_revision
                 and dispatch.at < history.dispatches[0].at + _TIME_TO_RESEND,
             )
 
@@ -177,7 +178,7 @@ def _last_attempt_is_in_doubt(history: Outline) -> bool:
     )
 
 
-def _reading(value: object, path: str) -> object:
+def _attribute(value: object, path: str) -> object:
     for name in path.split("."):
         value = value and getattr(value, name)
     return value

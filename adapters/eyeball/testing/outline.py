@@ -34,14 +34,13 @@ class Outline:
         self.events = events
         self.steps = [event for event in events if not isinstance(event, ReplayObserved)]
         self.dispatches = self.every(Dispatched)
-        self.outcomes = [event for event in events if isinstance(event, Outcome)]
-        self.outcome = self.outcomes[0] if self.outcomes else None
+        self.outcome = next((event for event in events if isinstance(event, Outcome)), None)
 
     def every(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
 
     def with_previous(self, kind: type[E]) -> list[tuple[Event, E]]:
-        """Each event of this kind, after the one that came before it. A replay does not count."""
+        """Pairs of (the event before, an event of this kind). Replays are skipped."""
         return [(before, each) for before, each in pairwise(self.steps) if isinstance(each, kind)]
 
     @property

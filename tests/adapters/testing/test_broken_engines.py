@@ -7,12 +7,13 @@ from eyeball import Cancelled, Failed, Status, Succeeded
 from eyeball.testing import Fault, InvariantViolation
 from eyeball_core.domain import lifecycle, projection
 from eyeball_core.domain.commands import Cancel, Dispatch, Fail, Recover, Succeed
-from eyeball_core.services.calls import journal
+from eyeball_core.services.calls import journal, requests
 from eyeball_core.services.calls.journal import Journal
 from eyeball_core.services.calls.runs import Run
 from eyeball_core.services.codec.wire import loads
 from eyeball_core.services.engine import Engine
 from eyeball_core.services.runtime.deadlines import Deadlines
+from eyeball_core.services.runtime.logs import log
 from eyeball_ports.tools import ToolContext
 from support.mistakes import exposed_by, queue, search
 
@@ -106,6 +107,18 @@ def restamp_the_outcome_on_replay(patch):
 @exposed_by(queue(lambda m: m.cancel(engine=1)), "aborted when its execution ends")
 def test_engines_may_not_leave_a_cancelled_call_running(patch):
     patch.setattr(Run, "abort", lambda run, outcome: setattr(run, "aborted", outcome))
+
+
+@exposed_by(queue(), "stay out of the log")
+def test_engines_may_not_log_an_input_even_while_the_log_is_turned_off(patch):
+    check = requests.check
+
+    def talkative(caller, request, *rest):
+        log.debug("Checking %s", request.input)
+        return check(caller, request, *rest)
+
+    patch.setattr(requests, "check", talkative)
+    patch.setattr(log, "disabled", True)  # as `logging.config.dictConfig` leaves it
 
 
 def never_time_a_call_out(patch):

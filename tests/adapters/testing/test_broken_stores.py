@@ -8,7 +8,8 @@ import pytest
 from hypothesis import Phase
 
 from eyeball.storage import open_store
-from eyeball.testing import InvariantViolation, StoreContract, check_lifecycle
+from eyeball.testing import InvariantViolation, LifecycleMachine, StoreContract, check_lifecycle
+from eyeball_core.services.runtime import ids
 from eyeball_ports.jobs import Job
 
 NEVER = 2**60
@@ -264,3 +265,15 @@ def test_the_machine_catches(new_broken_store, promise):
         check_lifecycle(
             new_broken_store, examples=5000, phases=[Phase.generate], report_multiple_bugs=False
         )
+
+
+def test_a_store_that_fails_at_the_start_leaves_ids_random():
+    @broken("webhooks", "add")
+    async def no_endpoints(store, endpoint):
+        raise NotImplementedError
+
+    pool, machine = ids._pool, LifecycleMachine(no_endpoints)
+    with pytest.raises(NotImplementedError):
+        machine.boot()
+    machine.teardown()
+    assert type(ids._pool) is type(pool)

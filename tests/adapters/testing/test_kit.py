@@ -10,6 +10,7 @@ import pytest
 from eyeball import Created, Dispatched, ErrorCode, Failed, Mode, Status, Succeeded, fold
 from eyeball.testing import InvariantViolation, ManualClock, check_invariants
 from eyeball_core.domain.errors import ErrorInfo
+from eyeball_core.domain.events import Deferred
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 LATER = NOW + timedelta(seconds=1)
@@ -34,6 +35,15 @@ def test_the_invariants_see_what_the_fold_does_not():
     doubt = ErrorInfo(ErrorCode.TIMEOUT, "Late.", outcome_unknown=True)
     with pytest.raises(InvariantViolation, match="Undispatched work has a known outcome"):
         check_invariants([CREATED, Failed(NOW, doubt)])
+
+
+def test_a_call_in_doubt_may_not_be_resent_with_another_credential():
+    first = Dispatched(NOW, idempotent=True, credential_revision="1")
+    doubt = ErrorInfo(ErrorCode.TIMEOUT, "Late.", outcome_unknown=True)
+    stream = [CREATED, first, Deferred(NOW, 1, NOW, doubt)]
+    check_invariants([*stream, first])
+    with pytest.raises(InvariantViolation, match="will recognise it"):
+        check_invariants([*stream, attrs.evolve(first, credential_revision="2")])
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ steps     the rules: what callers, people, providers, chores and time can do nex
 machine   more rules, which take several steps at once
 choices   what Hypothesis picks from for each rule
 driver    runs a step and has it judged, and at the end winds everything down
-world     carries each request from a process to the store, or does something worse with it
+world     carries each request from a process to the store, or makes it meet a fault
 process   one engine on an event loop of its own, which runs only when told to
 provider  the tools, and the effects that their calls have
 outside   the usage service and the other ports

@@ -19,7 +19,7 @@ class Answers:
     _world: World
     _witness: Witness
     asks: list[Ask] = field(factory=list)
-    """Those not yet answered."""
+    """The calls that have not been answered yet."""
     _refused: set[Intent] = field(factory=set)
 
     def check(self) -> None:
@@ -41,7 +41,7 @@ class Answers:
         require(history, "What is acknowledged is stored.", answer)
         assert history
         promise = "An answer is a state that the execution has been in."
-        require(_has_been(history, answer), promise, answer, history)
+        require(_is_a_past_state(history, answer), promise, answer, history)
         require(answer.replayed <= history.record.replayed, "A replay is durable.", history)
         if isinstance(intent := ask.about, Intent):
             waits = intent.mode == "sync" and not (intent.run_at or history.outline.created.held)
@@ -112,7 +112,7 @@ class Answers:
         require(justified.get(ask.verb), "A conflict has a cause.", ask, error, history)
 
 
-def _has_been(history: History, answer: Execution) -> bool:
+def _is_a_past_state(history: History, answer: Execution) -> bool:
     steps = history.outline.steps
     for length in range(len(steps), 0, -1):
         with suppress(InvariantViolation):

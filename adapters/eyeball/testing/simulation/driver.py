@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
+from unittest.mock import patch
 
 from eyeball.testing.invariants import require
 from eyeball.testing.simulation.choices import DAY, SECOND
@@ -43,20 +44,23 @@ class Driver:
     def __init__(self, world: World) -> None:
         self.world = world
         self.judge = Judge(world)
-        self.sound = True
-        """False once a step has failed."""
+        self.can_go_on = True
+        """False once a step has failed, and after closing."""
         self._chores: list[asyncio.Task[None]] = []
-        log.addFilter(self._hear)
+        # An engine logs the errors that it swallows, so the judge must get every line, however
+        # the test has set up logging.
+        self._captured_log = patch.multiple(log, isEnabledFor=lambda _: True, handle=self._keep)
+        self._captured_log.start()
 
     def run(self, faults: Iterable[Fault] = ()) -> None:
-        self.sound = False
+        self.can_go_on = False
         self.world.run(faults)
         for task in [task for task in self._chores if task.done()]:
             self._chores.remove(task)
             if not task.cancelled():
                 task.result()
         self.judge.check()
-        self.sound = True
+        self.can_go_on = True
 
     def ask(
         self,
@@ -74,7 +78,7 @@ class Driver:
 
     def chore(self, engine: int, chore: Chore, faults: Iterable[Fault] = ()) -> None:
         process = self.world.processes[engine]
-        self._chores.append(process.start(_tolerantly(chore, process.engine)))
+        self._chores.append(process.start(_ignoring_outages(chore, process.engine)))
         self.run(faults)
 
     def everywhere(self, *chores: str) -> None:
@@ -102,6 +106,7 @@ class Driver:
         return [call for call in self.world.provider.calls if call.waiting]
 
     def calm(self) -> None:
+        """Stop the faults, run the chores on time for over a lease, and check the calls left."""
         world, histories = self.world, self.judge.histories
         hazards, world.hazards = world.hazards, {}
         self.advance(_RETRIES_MS)
@@ -142,9 +147,8 @@ class Driver:
         self.chore(engine, lambda e: e.pauses.resume(CALLER, pause.tool, pause.user_id), faults)
 
     def close(self) -> None:
-        self.sound = False
-        log.removeFilter(self._hear)
-        self.world.close()
+        self.can_go_on = False
+        self._captured_log.stop()
 
     def _let_due_work_finish(self) -> None:
         for turn in range(len(self.judge.histories) + 4):
@@ -165,16 +169,14 @@ class Driver:
         return not (held or history.record.terminal)
 
     def _at_rest(self) -> bool:
-        histories, books = self.judge.histories, self.world.books
+        histories, usage_log = self.judge.histories, self.world.usage_log
         ended = all(history.record.terminal for history in histories.values())
         found = not any(map(self.judge.is_yet_to_be_found, histories.values()))
-        settled = not books or histories.keys() <= books.settled.keys()
+        settled = not usage_log or histories.keys() <= usage_log.settled.keys()
         return ended and found and settled and not self.judge.answers.asks
 
-    def _hear(self, record: logging.LogRecord) -> bool:
-        """Keeps the log quiet, and keeps it for the judge: an engine logs what it swallows."""
+    def _keep(self, record: logging.LogRecord) -> None:
         self.judge.logged.append(record.getMessage())
-        return False
 
 
 def _was_interrupted(history: History) -> bool:
@@ -192,6 +194,6 @@ async def _as_a_caller(process: Process, call: Callable[[Engine], Awaitable[T]])
         raise
 
 
-async def _tolerantly(chore: Chore, engine: Engine) -> None:
+async def _ignoring_outages(chore: Chore, engine: Engine) -> None:
     with suppress(StoreUnavailable):
         await chore(engine)

@@ -45,7 +45,7 @@ class Intent:
         return keys or {Key("nobody", (str(self.number),))}
 
     def is_same(self, other: "Intent", key: Key) -> bool:
-        """A tool's key does not mind the mode."""
+        """Whether it is the same request under this key. A tool's key ignores the mode."""
         same_mode = key.whose == "tool" or self.mode == other.mode
         same_call = (self.tool, self.user_id, self.input) == (
             other.tool,
@@ -59,7 +59,7 @@ class Intent:
 class History:
     intent: Intent
     keys: set[Key]
-    """Its request's, and those of the requests that it has answered."""
+    """The keys of the request that made it, and of the requests that have replayed it."""
     events: list[Event]
     record: Execution = field(repr=False)
     outline: Outline = field(repr=False)
@@ -89,7 +89,7 @@ class Ask:
 
 @define
 class Pause:
-    """An operator's."""
+    """A pause that an operator has made, as opposed to a provider's throttle."""
 
     pause_id: str
     tool: str | None

@@ -35,15 +35,16 @@ _DAY = timedelta(hours=24)
 _SECOND = timedelta(seconds=1)
 _LEAST_ATTEMPTS = 10
 _LAST_TRY = timedelta(hours=23)
-_PASSING = (ErrorCode.RATE_LIMITED, ErrorCode.PROVIDER_UNAVAILABLE)
+_TEMPORARY = (ErrorCode.RATE_LIMITED, ErrorCode.PROVIDER_UNAVAILABLE)
 _TIMEOUT = timedelta(seconds=TIMEOUT_SECONDS + 1)
 _ENDS = ("succeeded", "failed", "cancelled", "resolved", "approval_requested")
 _TOPICS = tuple(f"execution.{each}" for each in _ENDS)
 _ENDPOINT = StoredEndpoint(
     "whe_kit", PROJECT, "https://kit.invalid/", _TOPICS, _TOPICS, "s", "s", 0, 0
 )
-_OWN_FAULTS = ("The engine", "Recovery", "Storing the outcome", "The look-up of")
-_AFTER_THE_LOOK = ("pauses.in_force", "executions.append", "executions.events")
+# How the log lines begin that report an exception which the engine did not expect.
+_ENGINE_BUGS = ("The engine", "Recovery", "Storing the outcome", "The look-up of")
+_BEFORE_A_DISPATCH = ("pauses.in_force", "executions.append", "executions.events")
 _NO_PART_IN_SETTLING = {"executions.append", "executions.events", "executions.get"}
 
 
@@ -57,20 +58,20 @@ class Judge:
         self._provider = world.provider
         self._calls: Counter[str] = Counter()
         if world.store.webhooks:
-            world.now(world.store.webhooks.add(_ENDPOINT))
+            world.run_directly(world.store.webhooks.add(_ENDPOINT))
         world.observe = self._observe
 
     def check(self) -> None:
-        """All that must hold whenever the world stands still."""
+        """What must hold after every step."""
         self._check_calls()
         while self.logged:
             line = self.logged.pop()
             require(SECRET not in line, "Inputs and keys stay out of the log.", line)
-            require(not line.startswith(_OWN_FAULTS), "An engine raises nothing unforeseen.", line)
+            require(not line.startswith(_ENGINE_BUGS), "An engine raises nothing unforeseen.", line)
         self.answers.check()
         self._check_effects()
         for history in self.histories.values():
-            self._check_truth(history)
+            self._check_record_against_provider(history)
             self._check_holds(history)
             self._check_attempts(history)
             self._check_replay(history)
@@ -99,12 +100,13 @@ class Judge:
             require(history.record.terminal, "Nothing is left open.", history)
             require(not self.is_yet_to_be_found(history), "A look-up finds an effect.", history)
         require(not self.answers.asks, "Every caller gets an answer.", *self.answers.asks)
-        if books := world.books:
+        if usage_log := world.usage_log:
             for name, history in self.histories.items():
-                require(name in books.reserved, "Usage is reserved first.", history)
-                require(name in books.settled, "Usage is settled.", history)
+                require(name in usage_log.reserved, "Usage is reserved first.", history)
+                require(name in usage_log.settled, "Usage is settled.", history)
             if not world.disturbed:
-                require(books.reserved <= books.settled.keys(), "No reservation is left.", books)
+                unsettled = usage_log.reserved - usage_log.settled.keys()
+                require(not unsettled, "No reservation is left.", usage_log)
         if world.store.webhooks:
             self._check_webhooks(world.store.webhooks)
         if world.store.audit:
@@ -144,13 +146,13 @@ class Judge:
         for name, effects in self._provider.effects.items():
             history = self.histories[name]
             require(len(effects) == 1, "An execution has at most one effect.", history, effects)
-            # With a time to live, `check_new_execution` has seen to it that the key had expired.
+            # With a time to live, `check_new_execution` has checked that the key had expired.
             if history.intent.tool != READ and not self._world.key_ttl:
                 for key in history.keys:
                     first = first_with.setdefault(key, history)
                     require(first is history, "A key has at most one effect.", first, history)
 
-    def _check_truth(self, history: History) -> None:
+    def _check_record_against_provider(self, history: History) -> None:
         record, calls = history.record, self._provider.calls_of(history.name)
         if record.happened:
             output = record.resolution.output if record.resolution else record.output
@@ -178,8 +180,8 @@ class Judge:
             require(allowed or self._stalled_before(dispatched.at), promise, pause, history)
 
     def _stalled_before(self, at: datetime) -> bool:
-        """A process that stalls between its look at the pauses and its commit cannot know."""
-        stalls = [each for name in _AFTER_THE_LOOK for each in self._world.stalls.get(name, ())]
+        """A process that stalls between reading the pauses and committing can miss one."""
+        stalls = [each for name in _BEFORE_A_DISPATCH for each in self._world.stalls.get(name, ())]
         return any(at - _SECOND <= each <= at for each in stalls)
 
     def _check_attempts(self, history: History) -> None:
@@ -190,7 +192,7 @@ class Judge:
         queued = outline.created.mode == "async" or outline.created.held
         for before, failed in outline.with_previous(Failed) if queued else ():
             unknown = failed.error.outcome_unknown and not failed.doubt_inherited
-            safe = record.tool == IDEMPOTENT if unknown else failed.error.code in _PASSING
+            safe = record.tool == IDEMPOTENT if unknown else failed.error.code in _TEMPORARY
             enough = record.attempts >= (MOST_ATTEMPTS if limited else _LEAST_ATTEMPTS)
             spent = enough or failed.at > outline.first_due + _LAST_TRY
             promise = "Queued work is tried again when that is safe."
@@ -208,19 +210,20 @@ class Judge:
 
     def _check_usage(self) -> None:
         world = self._world
-        # A settlement may be repeated only if something kept it from being crossed off.
-        calm = world.disturbed <= _NO_PART_IN_SETTLING
-        for name, actions in world.books.settled.items() if world.books else ():
+        # A settlement may be repeated only if a fault kept its task from being removed.
+        undisturbed = world.disturbed <= _NO_PART_IN_SETTLING
+        for name, actions in world.usage_log.settled.items() if world.usage_log else ():
             history = self.histories.get(name)
             right = "report" if history and history.record.started_at else "release"
             promise = "Dispatched usage is reported, and any other is released."
             require(set(actions) == {right}, promise, actions, history)
             ended = not history or history.record.terminal
             require(ended, "Usage is settled after the outcome.", actions, history)
-            require(len(actions) == 1 or not calm, "Usage is settled once.", actions, history)
+            once = len(actions) == 1
+            require(once or not undisturbed, "Usage is settled once.", actions, history)
 
     def _check_webhooks(self, webhooks: WebhookStore) -> None:
-        sent = self._world.now(webhooks.history(_ENDPOINT.endpoint_id, None, ALL))
+        sent = self._world.run_directly(webhooks.history(_ENDPOINT.endpoint_id, None, ALL))
         queued = Counter((each.execution_id, each.topic) for each in sent)
         due: Counter[tuple[str, str]] = Counter()
         for name, history in self.histories.items():
@@ -232,9 +235,9 @@ class Judge:
 
     def _check_ledger(self, ledger: LedgerStore) -> None:
         world, digest = self._world, GENESIS.digest
-        world.now(seal(ledger))
+        world.run_directly(seal(ledger))
         streams: dict[str, list[StoredEvent]] = {}
-        for position, row in enumerate(world.now(ledger.entries(0, ALL, True)), 1):
+        for position, row in enumerate(world.run_directly(ledger.entries(0, ALL, True)), 1):
             event = StoredEvent(row.stream, row.version, row.body or "", row.payload)
             digest = stored.link(digest, event.stream, event.version, event.body)
             require(row[:2] == (position, digest), "The ledger is one unbroken chain.", row)

@@ -31,13 +31,13 @@ class LifecycleMachine(Steps):
 
     The rules are plain methods, so the steps that Hypothesis prints for a failure can be pasted
     into a test. `engine` is 0 or 1, `pick` indexes the candidates, oldest first, and `faults`
-    befall the first requests that the step causes. Times are in milliseconds.
+    happen to the first requests that the step causes. Times are in milliseconds.
     """
 
     @precondition(lambda self: self._histories())
     @rule(sweeper=engines, worker=engines, faults=choices.faults)
     def take_over(self, sweeper: int = 1, worker: int = 1, faults: Faults = ()) -> None:
-        """Every lease lapses unrenewed, and the engines pick up the pieces."""
+        """Every lease lapses unrenewed, and the engines recover the work."""
         self.advance(LEASE_MS)
         self.chore(sweeper, "sweep", faults)
         self.chore(worker, "work")

@@ -8,13 +8,13 @@ from eyeball_ports.credentials import Credential
 from eyeball_ports.usage import Reservation
 
 USER, STRANGER = "ana", "stranger"
-"""Only the first has a credential."""
+"""USER has a credential, and STRANGER has none."""
 SECRET = "private-"
 """Starts every key, input and exception message, so that a leak is easy to see."""
 
 
 @define
-class Books:
+class UsageLog:
     """The Usage port. It keeps repeats, so that the judge can see them."""
 
     reserved: set[str] = field(factory=set)
@@ -30,8 +30,8 @@ class Books:
         self.settled.setdefault(execution_id, []).append("release")
 
 
-class Bystanders:
-    """The credential, token and webhook ports, which answer at once."""
+class FakeCredentials:
+    """The credential and token ports, which answer at once."""
 
     async def resolve(
         self, project: str, user_id: str, toolkit: str, connection_id: str | None
@@ -40,9 +40,3 @@ class Bystanders:
 
     async def refresh(self, toolkit: str, secrets: Mapping[str, str]) -> Mapping[str, str]:
         return {}
-
-    def check(self, url: str) -> str:
-        return url
-
-    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> int:
-        return 204

@@ -34,7 +34,7 @@ class Request:
         return "end" if append.ends_job else "dispatch" if append.job else "replay"
 
 
-class _Timeless(selectors.SelectSelector):
+class _SkippingSelector(selectors.SelectSelector):
     """Where a loop would sleep, this skips to its next timer, or stops it."""
 
     def __init__(self, on_idle: Callable[[], None]) -> None:
@@ -53,7 +53,7 @@ class _Timeless(selectors.SelectSelector):
 
 class _Loop(asyncio.SelectorEventLoop):
     def __init__(self) -> None:
-        self.timer = _Timeless(self.stop)
+        self.timer = _SkippingSelector(self.stop)
         super().__init__(self.timer)
 
     def time(self) -> float:
@@ -78,7 +78,7 @@ class Process:
         return self._loop.create_task(work)
 
     def run(self, seconds: float = 0) -> None:
-        """Until every task is waiting for something outside, with `seconds` gone by."""
+        """Let `seconds` pass, and run until every task waits for something outside."""
         self._loop.timer.until += seconds
         self._loop.run_forever()
 
@@ -97,21 +97,5 @@ class Process:
             for task in tasks:
                 task.cancel()
             self.run()
-        self._loop.set_exception_handler(lambda *_: None)  # The dead read no answers.
+        self._loop.set_exception_handler(lambda *_: None)  # Its futures are never read.
         self._loop.close()
-
-
-class Remote:
-    """Stands in for a port, and turns each call of its methods into a Request."""
-
-    def __init__(self, process: Process, target: object, name: str) -> None:
-        self._process = process
-        self._target = target
-        self._name = name
-
-    def __getattr__(self, attribute: str) -> Any:
-        member, name = getattr(self._target, attribute), f"{self._name}.{attribute}"
-        if callable(member):
-            return partial(self._process.send, name, member)
-        is_part = self._name == "store" and member is not None
-        return Remote(self._process, member, attribute) if is_part else member

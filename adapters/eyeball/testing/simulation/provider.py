@@ -54,7 +54,7 @@ class ProviderCall:
     reply: asyncio.Future[Any] = field(repr=False)
     at: datetime
     acted: bool | None
-    """None while it still may."""
+    """Whether it has had an effect. None while that is still open."""
     aborted: bool = False
     outcome: Outcome | None = None
 
@@ -102,7 +102,7 @@ class Provider:
             effects.append(self.clock.now())
 
     def answer(self, call: ProviderCall, outcome: Outcome) -> None:
-        """It never lies: `outcome` gives way to what has already become of the call."""
+        """If `outcome` contradicts what has already become of the call, a true one is given."""
         if call.acted is None and outcome in _ACTING:
             self.act(call)
         elif call.acted is None and outcome != "dropped":

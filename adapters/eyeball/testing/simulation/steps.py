@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from datetime import timedelta
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from hypothesis.stateful import (
 )
 
 from eyeball.storage import open_store
+from eyeball.testing.fakes import repeatable_ids
 from eyeball.testing.simulation import choices
 from eyeball.testing.simulation.choices import engines, picks, seldom
 from eyeball.testing.simulation.driver import CALLER, CHORES, Driver
@@ -44,6 +46,7 @@ class Steps(RuleBasedStateMachine):
         super().__init__()
         self._new_store = new_store
         self._outer_error = sys.exception()
+        self._cleanup = ExitStack()
 
     @initialize(
         metered=st.booleans(),
@@ -69,10 +72,13 @@ class Steps(RuleBasedStateMachine):
         `hazards` are faults that keep coming back. They make deep races likely. `tool` is the one
         that most calls use. `lag` and `threaded` are as in `Provider`.
         """
+        self._cleanup.enter_context(repeatable_ids(seed=0))
         self._world = world = World(self._new_store(), metered, (concurrency, 1), key_ttl)
+        self._cleanup.callback(world.close)
         world.hazards = hazards or {}
         world.provider.lag, world.provider.threaded = lag * MILLISECOND, threaded
         self._driver = Driver(world)
+        self._cleanup.callback(self._driver.close)
         self._witness = self._driver.judge.witness
         self._usual_tool = tool
 
@@ -176,7 +182,7 @@ class Steps(RuleBasedStateMachine):
     @precondition(lambda self: self._doubtful())
     @rule(engine=engines, pick=picks, faults=choices.faults)
     def resolve(self, engine: int = 0, pick: int = -1, faults: Faults = ()) -> None:
-        """A person finds out what happened, and says so truly."""
+        """A person finds out what happened, and reports it correctly."""
         name = _chosen(self._doubtful(), pick).name
         happened = self._world.provider.verdict(name)
         verdict = (name, happened, None, output_of(name) if happened else None, None)
@@ -184,7 +190,7 @@ class Steps(RuleBasedStateMachine):
         ask(engine, "resolve", name, lambda e: e.review.resolve(CALLER, *verdict), faults)
 
     @precondition(lambda self: self._world.store.pauses and self._histories())
-    @precondition(lambda self: not self._witness.pauses)  # or little else would happen
+    @precondition(lambda self: not self._witness.pauses)  # More would stop most work.
     @rule(engine=engines, of=st.sampled_from(("project", "tool", "user")), faults=choices.faults)
     def pause(self, engine: int = 0, of: str = "project", faults: Faults = ()) -> None:
         tool, user = self._usual_tool if of == "tool" else None, USER if of == "user" else None
@@ -256,12 +262,10 @@ class Steps(RuleBasedStateMachine):
 
     def teardown(self) -> None:
         """Unless a step has failed, let everything end, and check that it does."""
-        if hasattr(self, "_driver"):
-            try:
-                if self._driver.sound and sys.exception() is self._outer_error:
-                    self._driver.wind_down()
-            finally:
-                self._driver.close()
+        with self._cleanup:
+            failing = sys.exception() is not self._outer_error
+            if hasattr(self, "_driver") and self._driver.can_go_on and not failing:
+                self._driver.wind_down()
 
     def _execute(self, engine: int, intent: Intent, faults: Faults) -> None:
         request = ExecuteRequest(

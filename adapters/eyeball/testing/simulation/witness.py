@@ -37,7 +37,7 @@ class Witness:
     def observe(self, request: Request, result: Any) -> None:
         match request.name:
             case "executions.append":
-                self._world.now(self._read_store())
+                self._world.run_directly(self._read_store())
             case "jobs.seize":
                 self.seized.update(job.execution_id for job in result)
             case "pauses.put":
@@ -96,7 +96,7 @@ def _read_history(
     gapless = [row.version for row in rows] == list(range(1, len(read.events) + 1))
     require(gapless, "Versions run from 1 to the record's own, without gaps.", rows, read)
     events = [decode_event(row.stream, row.body, row.payload) for row in rows]
-    check_invariants(events)
+    check_invariants(events)  # First, since decoding an impossible history would raise.
     check_invariants(events, record := stored.decode_execution(read).state)
     public = repr((events, record, [row.body for row in rows]))
     require(SECRET not in public, "Inputs and keys stay private.", public)

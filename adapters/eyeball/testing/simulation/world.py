@@ -1,4 +1,4 @@
-"""The processes, the store and what lies between them. One thing happens at a time."""
+"""The processes, the store and the requests between them. One thing happens at a time."""
 
 import asyncio
 from collections import deque
@@ -6,21 +6,20 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import partial
-from hashlib import md5
 from typing import Any, TypeVar, cast
-from unittest.mock import patch
 
 from eyeball.credentials.intake import checked_secrets
 from eyeball.credentials.sign_in import OAuthServers
 from eyeball.testing.clock import ManualClock
+from eyeball.testing.fakes import FakeWebhookSender
 from eyeball.testing.invariants import require
+from eyeball.testing.remote import Remote
 from eyeball.testing.simulation import outside
-from eyeball.testing.simulation.process import Process, Remote, Request
+from eyeball.testing.simulation.process import Process, Request
 from eyeball.testing.simulation.provider import TOOLS, Provider, SimulatedTool
 from eyeball_core.domain.errors import ErrorCode, EyeballError
 from eyeball_core.services.catalog import Catalog
 from eyeball_core.services.engine import Engine, Ports
-from eyeball_core.services.runtime import ids
 from eyeball_core.services.runtime.settings import Settings
 from eyeball_ports.store import Store, StoreUnavailable
 from eyeball_ports.usage import Usage
@@ -30,12 +29,11 @@ T = TypeVar("T")
 PROJECT = "kit"
 LEASE_MS = 10_000
 _MAX_REQUESTS = 2000
-_MAX_TOKENS = 100_000
 _LONGEST_TIMER_SECONDS = 3600
 
 
 class Fault(Enum):
-    """What befalls one request to the store or the usage service, or one look-up."""
+    """What happens to one request to the store or the usage service, or one look-up."""
 
     NONE = auto()
     DELAY = auto()
@@ -66,19 +64,15 @@ class World:
         concurrency: Iterable[int],
         key_ttl_ms: int | None = None,
     ) -> None:
-        # An execution's id decides its jitter, so the same steps must give the same ids.
-        tokens = (md5(b"%d" % n, usedforsecurity=False).hexdigest() for n in range(_MAX_TOKENS))
-        self._repeatable_ids = patch.multiple(ids, _pool=tokens, _last=(0, 0))
-        self._repeatable_ids.start()
         self.store = store
         self.clock = ManualClock()
         self.key_ttl = timedelta(milliseconds=key_ttl_ms) if key_ttl_ms else None
-        self.books = outside.Books() if metered else None
+        self.usage_log = outside.UsageLog() if metered else None
         self.provider = Provider(self.clock)
         self.held: list[Callable[[], None]] = []
         """Each lets one delayed thing go on, or ends an outage."""
         self.hazards: Mapping[str, Fault] = {}
-        """By purpose: what befalls the first such request of every step, unless it has a plan."""
+        """By purpose: the fault for each step's first such request, unless the step names one."""
         self.disturbed: set[str] = set()
         """The names of the requests that have met a fault."""
         self.stalls: dict[str, list[datetime]] = {}
@@ -92,12 +86,12 @@ class World:
             for each in concurrency
         ]
 
-    def now(self, work: Awaitable[T]) -> T:
-        """Use the real store, on a real event loop, while every process stands still."""
+    def run_directly(self, work: Awaitable[T]) -> T:
+        """Use the real store, on a real event loop, while no process runs."""
         return self._io.run_until_complete(work)
 
     def run(self, faults: Iterable[Fault] = ()) -> None:
-        """Until all is still. The first requests meet `faults`, in order."""
+        """Until no process has a request left. The first requests meet `faults`, in order."""
         plan, hazards = iter(faults), dict(self.hazards)
         for _ in range(_MAX_REQUESTS):
             for process in list(self.processes):
@@ -123,7 +117,8 @@ class World:
     def crash(self, process: Process) -> None:
         """A new process takes its place. What the old one had sent may still arrive."""
         process.kill()
-        self.now(self.store.jobs.retire(process.engine.node.owner))  # as its death would
+        # A real process's locks end with it.
+        self.run_directly(self.store.jobs.retire(process.engine.node.owner))
         self.disturbed.add("crash")
         self.processes[self.processes.index(process)] = self._boot(process.engine.settings)
 
@@ -131,9 +126,8 @@ class World:
         for process in self.processes:
             process.kill()
         try:
-            self.now(self.store.close())
+            self.run_directly(self.store.close())
         finally:
-            self._repeatable_ids.stop()
             self._io.close()
 
     def _carry(self, request: Request, fault: Fault) -> None:
@@ -173,7 +167,7 @@ class World:
         self.held.append(go_on)
 
     def _perform(self, request: Request) -> Any:
-        result = self.now(request.perform())
+        result = self.run_directly(request.perform())
         self.observe(request, result)
         return result
 
@@ -191,19 +185,20 @@ class World:
 
     def _boot(self, settings: Settings) -> Process:
         def build(process: Process) -> Engine:
-            store, others = cast(Store, Remote(process, self.store, "store")), outside.Bystanders()
-            usage = cast(Usage, Remote(process, self.books, "usage")) if self.books else None
+            store = cast(Store, Remote(process.send, self.store, "store"))
+            usage = Remote(process.send, self.usage_log, "usage") if self.usage_log else None
+            credentials = outside.FakeCredentials()
             ports = Ports(
                 store=store,
                 files=store.files,
-                webhook_sender=others,
-                tokens=others,
+                webhook_sender=FakeWebhookSender(),
+                tokens=credentials,
                 authorization=OAuthServers({}, self.clock),
                 intake=checked_secrets,
                 clock=self.clock,
                 monotonic=process.monotonic,
-                credentials=others,
-                usage=usage,
+                credentials=credentials,
+                usage=cast(Usage | None, usage),
             )
             catalog = Catalog(SimulatedTool(name, process, self.provider) for name in TOOLS)
             return Engine(ports, catalog, settings)

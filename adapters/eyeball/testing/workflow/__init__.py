@@ -6,7 +6,7 @@ faults      what can go wrong, and where
 story       what happened, in words
 stores      an empty store for each example
 world       what outlives the processes of one example
-process     one life of the application: an Eyeball whose store and tools meet the faults
+process     the application until it crashes: an Eyeball whose store and tools meet the faults
 engine      the real engine, wired to that process
 link        the store, as the process reaches it
 providers   the tools, as the process reaches them

@@ -2,7 +2,7 @@
 
 import gc
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from inspect import iscoroutinefunction
@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample
 
 from eyeball.config import Options
+from eyeball.testing.fakes import FakeWebhookSender
 from eyeball.testing.invariants import InvariantViolation
 from eyeball.testing.workflow.faults import Plan, extensions
 from eyeball.testing.workflow.machine import simulated_waits
@@ -44,7 +45,7 @@ def check_workflow(
     seed: int = 0,
     start: datetime = START,
 ) -> None:
-    """Check that `invariant(eyeball)` holds whatever befalls `workflow(eyeball)`.
+    """Check that `invariant(eyeball)` holds whichever faults `workflow(eyeball)` meets.
 
     Each example calls `reset()`, runs the workflow on a fresh store in simulated time, runs it
     again after each crash, and lets recovery finish. It tries no fault, then each fault at each
@@ -52,8 +53,8 @@ def check_workflow(
     blocking or async, and are given an Eyeball or an AsyncEyeball to match.
 
     `approve` plays the person who answers approval requests. `may_raise` names exceptions of the
-    workflow that are no bug. `database` may be a SQLite file that `reset` deletes, for
-    `tools.enqueue`. `options` go to the Eyeball, and the clock begins at `start`.
+    workflow or its tools that are no bug. `database` may be a SQLite file that `reset` deletes,
+    for `tools.enqueue`. `options` go to the Eyeball, and the clock begins at `start`.
 
     Raises InvariantViolation, with the shortest story that it found.
     """
@@ -95,7 +96,7 @@ class _Search:
         self._tried: dict[Plan, Example] = {}
 
     def shortest_failure(self, examples: int) -> Example | None:
-        """Of those with the fewest faults, the one with the fewest lines."""
+        """Of the failures with the fewest faults, the one whose story is shortest."""
         if not self._run(()).failure:
             self._try_each_fault_after(())
         if not self._failures():
@@ -158,23 +159,13 @@ class _Search:
         return {plan: example for plan, example in self._tried.items() if example.failure}
 
 
-class _Receiver:
-    """Accepts every webhook, so that none leaves the machine."""
-
-    def check(self, url: str) -> str:
-        return url
-
-    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> int:
-        return 200
-
-
 def _eyeball_options(tools: Iterable[Tool], given: Options) -> Options:
     for name in _SET_BY_THE_CHECK:
         if name in given:
             raise TypeError(f"options cannot have {name!r}: check_workflow decides that.")
     if not isinstance(tools, Iterable):
         raise TypeError("tools must be a list.")
-    defaults: Options = {"environ": {}, "webhook_sender": _Receiver(), "tools": list(tools)}
+    defaults: Options = {"environ": {}, "webhook_sender": FakeWebhookSender(), "tools": list(tools)}
     return defaults | given
 
 

@@ -1,4 +1,8 @@
-"""The engine's background tasks. Polling through a simulated weekend would take minutes."""
+"""Runs the engine's background tasks only when the store has work for them.
+
+The engine itself polls, which would take minutes for each simulated weekend. The agenda is every
+time in the store at which something becomes due.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
@@ -45,39 +49,39 @@ class Rounds(Chores):
         self._errors = errors
         self._chores: list[_Chore] = []
         self._calls: list[str] = []
-        self._stirred = asyncio.Event()
+        self._changed = asyncio.Event()
         self._at_rest = asyncio.Event()
 
     def start(self, seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
         self._chores.append(_Chore(seconds, chore))
         if not self._tasks:
-            self._tasks.append(asyncio.create_task(self._keep_watch(), context=Context()))
+            self._tasks.append(asyncio.create_task(self._watch_agenda(), context=Context()))
 
-    def stir(self) -> None:
+    def notice_change(self) -> None:
         """The store has been used, so its agenda may have changed."""
-        self._stirred.set()
+        self._changed.set()
 
     @contextmanager
     def during_call(self, execution_id: str) -> Iterator[None]:
-        """Its lease is off the agenda. Renewing it all through a long call would only cost time."""
+        """Ignore the call's lease meanwhile. Renewing it through a long call only costs time."""
         self._calls.append(execution_id)
         try:
             yield
         finally:
             self._calls.remove(execution_id)
-            self.stir()
+            self.notice_change()
 
     async def come_to_rest(self) -> None:
         """Wait until nothing is left on the agenda."""
         self._at_rest.clear()
-        self.stir()
+        self.notice_change()
         await self._at_rest.wait()
 
-    async def _keep_watch(self) -> None:
+    async def _watch_agenda(self) -> None:
         served, served_at = None, 0
         while True:
             await asyncio.sleep(_ROUND_SECONDS)
-            self._stirred.clear()
+            self._changed.clear()
             rows, now = await self._database.lookup(_AGENDA), self._node.now_ms()
             agenda = [(name, at) for name, at in rows if name not in self._calls]
             upcoming = min((at for _, at in agenda if at and at >= served_at), default=None)
@@ -90,7 +94,7 @@ class Rounds(Chores):
                 self._at_rest.set()
             with suppress(TimeoutError):
                 async with asyncio.timeout(upcoming and (upcoming - now) / 1000):
-                    await self._stirred.wait()
+                    await self._changed.wait()
 
     def _start_round(self) -> None:
         now = asyncio.get_running_loop().time()
@@ -104,9 +108,9 @@ class Rounds(Chores):
         while True:
             try:
                 await chore.work()
-            except StoreUnavailable:  # Nothing on the agenda would bring it back.
+            except StoreUnavailable:  # Retry here: the agenda may not change again.
                 await asyncio.sleep(_ROUND_SECONDS)
                 continue
             except Exception as error:
                 self._errors.append(error)
-            return self.stir()
+            return self.notice_change()

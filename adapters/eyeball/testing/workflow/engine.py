@@ -61,7 +61,7 @@ class SimulatedEngine(Engine):
         self._process = process
 
     def start(self) -> None:
-        self._process.link.on_use(self.rounds.stir)
+        self._process.link.on_use(self.rounds.notice_change)
         super().start()
         # The engine takes each jump in time for a stall, and would wait for other processes to
         # renew their leases. No other process is alive here.

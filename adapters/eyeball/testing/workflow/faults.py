@@ -18,7 +18,7 @@ class Kind(Enum):
     CRASH_BEFORE = auto()
     CRASH_AFTER = auto()
     LOSE_REQUEST = auto()
-    """It has no effect. A tool's caller cannot tell."""
+    """The request has no effect, but whoever called a tool cannot know that."""
     LOSE_ANSWER = auto()
     THROTTLE = auto()
     LAND_LATE = auto()

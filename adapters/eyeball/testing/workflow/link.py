@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from eyeball.testing.simulation.process import Remote
+from eyeball.testing.remote import Remote
 from eyeball.testing.workflow.faults import Fault, Kind, Site
 from eyeball.testing.workflow.story import in_words
 from eyeball_ports.executions import Append
@@ -25,7 +25,7 @@ _POLLS = ("executions.get", "executions.page", "executions.key_holders")
 _QUICK_POLLS = 50
 _POLL_SLOWDOWN = 1.1
 _ENDLESS_POLL_SECONDS = 60 * 86_400
-"""By then it has polled for longer than any call can be held."""
+"""Once one poll takes this long, polling has gone on for longer than any call can be held."""
 _DOWN = "The database cannot be reached (simulated)."
 
 
@@ -36,16 +36,16 @@ class Link:
         self._listeners: list[Callable[[], None]] = []
         self._down_until = 0.0
         self._polls: Counter[str] = Counter()
-        """How often each was repeated since the last commit."""
+        """How often each read was repeated since the last commit."""
 
     def on_use(self, listener: Callable[[], None]) -> None:
         self._listeners.append(listener)
 
     def reach(self, part: T, name: str) -> T:
-        """The store, or a part of it, with every call of a method turned into `send`."""
-        return cast(T, Remote(cast(Any, self), part, name))
+        """The store, or a part of it, with every call of a method passing through this link."""
+        return cast(T, Remote(self._send, part, name))
 
-    def send(self, name: str, method: Callable[..., Any], /, *args: Any, **named: Any) -> Any:
+    def _send(self, name: str, method: Callable[..., Any], /, *args: Any, **named: Any) -> Any:
         self._process.loop.check_alive()
         if not iscoroutinefunction(method):
             return method(*args, **named)

@@ -27,7 +27,7 @@ _MAX_TURNS_TO_UNWIND = 1000
 _MAX_CAUGHT_CRASHES = 100
 _CATCH_ALL = re.compile(r"\s*except\s*(:|.*BaseException)")
 _CALLER_OF_WORKFLOWS = f"{__package__}.process"
-_PATIENCE_SECONDS = 2.0
+_THREAD_TURN_SECONDS = 2.0
 """How long, in real time, a thread may run before the rest of the process goes on beside it."""
 
 
@@ -59,7 +59,7 @@ class SimulatedLoop(asyncio.SelectorEventLoop):
         self._driver = threading.Condition()
         self._driven = False
         self._turns = self._crashes_raised = 0
-        self._out_of_patience = False
+        self._thread_is_slow = False
         self._allowances: list[float] = []
         self._sockets = _Selector(self._wait)
         super().__init__(self._sockets)
@@ -175,14 +175,14 @@ class SimulatedLoop(asyncio.SelectorEventLoop):
             self.crash()  # again, for the tasks that unwinding has started
             self.stop()
             busy = self.threads.running or self.threads.give_turn()
-            return select(_PATIENCE_SECONDS / 100 if busy else 0)
+            return select(_THREAD_TURN_SECONDS / 100 if busy else 0)
         if (ready := select(0)) or timeout == 0:
             return ready
         if not self.threads.running:
-            self._out_of_patience = False
-        elif not self._out_of_patience:
-            ready = select(_PATIENCE_SECONDS)
-            self._out_of_patience = not ready
+            self._thread_is_slow = False
+        elif not self._thread_is_slow:
+            ready = select(_THREAD_TURN_SECONDS)
+            self._thread_is_slow = not ready
             return ready
         if self.threads.give_turn():
             return []
@@ -190,9 +190,9 @@ class SimulatedLoop(asyncio.SelectorEventLoop):
 
     def _pass_time(self, timeout: float | None, select: Select) -> Ready:
         if self.threads.running:  # It is slow or blocked, so time goes at its real pace.
-            timeout = real_seconds = min(timeout or math.inf, _PATIENCE_SECONDS)
+            timeout = real_seconds = min(timeout or math.inf, _THREAD_TURN_SECONDS)
         elif timeout is None:
-            real_seconds = _PATIENCE_SECONDS
+            real_seconds = _THREAD_TURN_SECONDS
         elif self._allowances and self._has_real_io():
             real_seconds = min(timeout, max(self._allowances))
         else:

@@ -15,8 +15,8 @@ import time_machine
 
 from eyeball.hosting.threads import in_thread
 from eyeball.testing.clock import ManualClock
+from eyeball.testing.fakes import repeatable_ids
 from eyeball.testing.workflow.loop import SimulatedLoop
-from eyeball_core.services.runtime import ids
 
 T = TypeVar("T")
 _real_sleep, _real_monotonic, _real_in_thread = time.sleep, time.monotonic, in_thread
@@ -38,10 +38,7 @@ class Machine(ManualClock):
         # A timestamp, since a datetime would also change the process's time zone.
         travel = time_machine.travel(self.now().timestamp(), tick=False)
         self._traveller = self._undo.enter_context(travel)
-        # The engine's back-off takes its jitter from execution ids.
-        tokens = random.Random(self._seeds.random())
-        pool = iter(lambda: tokens.randbytes(16).hex(), None)
-        self._undo.enter_context(patch.multiple(ids, _pool=pool, _last=(0, 0)))
+        self._undo.enter_context(repeatable_ids(self._seeds.random()))
         self._undo.callback(random.setstate, random.getstate())
         _running.append(self)
         self._undo.callback(_running.pop)

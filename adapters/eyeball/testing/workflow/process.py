@@ -1,4 +1,4 @@
-"""One life of the application, from its start to its crash."""
+"""One process of the application, from its start to its crash."""
 
 import asyncio
 import sys
@@ -73,9 +73,9 @@ class Process:
         """Work on until nothing is queued, running, on its way or still to be looked up."""
         with self.wiring as engine:
             await engine.rounds.come_to_rest()
-            while stragglers := self._stragglers():
-                await asyncio.wait(stragglers)
+            while unfinished := self._unfinished_calls():
+                await asyncio.wait(unfinished)
                 await engine.rounds.come_to_rest()
 
-    def _stragglers(self) -> list[asyncio.Future[Any]]:
+    def _unfinished_calls(self) -> list[asyncio.Future[Any]]:
         return [*self.loop.threads.unfinished, *(c for c in self._late_calls if not c.done())]

@@ -1,7 +1,8 @@
 """The tools, as a simulated process reaches them: each call may meet a fault."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from eyeball.testing.workflow.faults import Fault, Kind, Site
@@ -34,8 +35,21 @@ class UnreliableTool:
 
     async def look_up(self, input: dict[str, Any], context: ToolContext) -> Any:
         self._process.loop.check_alive()
-        with self._process.loop.allowing_io(_IO_SECONDS):
+        with self._running_users_code(f"look-up of {self._tool.spec.name}"):
             return await self._tool.look_up(input, context)
+
+    @contextmanager
+    def _running_users_code(self, name: str) -> Iterator[None]:
+        """Keep what it raises for the verdict, since the engine would only log it."""
+        loop = self._process.loop
+        try:
+            with loop.allowing_io(_IO_SECONDS):
+                yield
+        except BaseException as error:
+            # Code that unwinds after a crash may raise anything in the crash's place.
+            if loop.alive and not isinstance(error, asyncio.CancelledError):
+                self._process.world.tool_errors.append((name, error))
+            raise
 
     async def _meet_fault(self, input: dict[str, Any], context: ToolContext) -> Any:
         call = self._story.call(context.execution_id)
@@ -43,13 +57,13 @@ class UnreliableTool:
             case Fault(kind=Kind.CRASH_BEFORE):
                 self._process.crash(fault, f"just before it calls {call}")
             case Fault(kind=Kind.CRASH_AFTER):
-                await self._call_unheard(input, context)
+                await self._call_and_drop_the_answer(input, context)
                 self._process.crash(fault, "before it hears the answer")
             case Fault(kind=Kind.LOSE_REQUEST):
                 self._story.tell(f"the request for {call} is lost before it reaches the provider")
                 raise _no_answer()
             case Fault(kind=Kind.LOSE_ANSWER):
-                await self._call_unheard(input, context)
+                await self._call_and_drop_the_answer(input, context)
                 self._story.tell("its answer is lost")
                 raise _no_answer()
             case Fault(kind=Kind.THROTTLE, duration=wait):
@@ -65,16 +79,15 @@ class UnreliableTool:
         call = self._story.call(context.execution_id)
         self._story.tell(f"the request for {call} arrives" if late else f"Eyeball calls {call}")
         try:
-            with self._process.loop.allowing_io(_IO_SECONDS):
+            with self._running_users_code(f"tool {self._tool.spec.name}"):
                 output = await self._tool.invoke(input, context)
         except Exception as error:
             self._story.tell(f"the tool {call} raises {type(error).__name__}")
-            self._process.world.tool_errors.append(error)
             raise
         self._process.world.answered_calls += 1
         return output
 
-    async def _call_unheard(self, input: dict[str, Any], context: ToolContext) -> None:
+    async def _call_and_drop_the_answer(self, input: dict[str, Any], context: ToolContext) -> None:
         with suppress(Exception):  # An error is an answer too.
             await self._call(input, context)
 

@@ -61,7 +61,7 @@ class Story:
         return _clause(_events(append)[-1], self._call_of(append))
 
     def note_commit(self, append: Append) -> None:
-        """Tell of a commit that stands, unless the line for a tool's call says as much."""
+        """Add a line for a successful commit, unless the line for the tool's call covers it."""
         call = self._calls[append.projection.execution_id] = self._call_of(append)
         last = _events(append)[-1]
         if not isinstance(last, Dispatched | Succeeded | ReplayObserved):

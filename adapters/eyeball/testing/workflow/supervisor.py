@@ -1,7 +1,7 @@
 """One example: run the workflow as a supervisor would, let recovery finish, and check."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
 from inspect import iscoroutine
@@ -56,19 +56,19 @@ class Example:
 def run_example(subject: Subject, plan: Plan) -> Example:
     with Machine(subject.start, subject.seed) as machine:
         store = subject.stores.next()
-        _aside(machine, subject.reset or (lambda: None))
+        _call_outside_a_process(machine, subject.reset or (lambda: None))
         schedule, story = Schedule(plan), Story(machine)
         world = World(machine, store, subject.options, schedule, story, subject.approve)
         failure = None
         try:
-            _aside(machine, partial(check_empty, store))
+            _call_outside_a_process(machine, partial(check_empty, store))
             Supervisor(subject, world, has_faults=bool(plan)).supervise()
             world.schedule = Schedule(())  # The invariant meets no faults.
             _check_invariant(subject, world)
         except Failure as error:
             failure = error
         finally:
-            _aside(machine, store.close)
+            _call_outside_a_process(machine, store.close)
         if world.chore_errors:
             raise world.chore_errors[0]
         return Example(schedule.sites, story, failure)
@@ -84,14 +84,30 @@ class Supervisor:
         self._workflow_over = False
 
     def supervise(self) -> None:
-        while not self._run_process():
-            pass
+        try:
+            while not self._run_process():
+                pass
+        except Failure:
+            self._check_tool_errors()  # A tool's bug is the likelier cause.
+            raise
+        self._check_tool_errors()
         if not self._has_faults and not self._world.answered_calls:
             message = "No tool call succeeded even without faults, so there is nothing to check."
-            raise Failure(message) from next(iter(self._world.tool_errors), None)
+            raise Failure(message) from next((error for _, error in self._world.tool_errors), None)
+
+    def _check_tool_errors(self) -> None:
+        """A tool that breaks before it acts would make any "at most once" hold."""
+        for name, error in self._world.tool_errors:
+            if isinstance(error, (EyeballError, *self._subject.may_raise)):
+                continue
+            if _is_failed_assertion(error):
+                raise Failure(f"The {name} raised {_summary(error)}") from error
+            if not self._has_faults:
+                message = f"Even without faults, the {name} raised {_summary(error)}"
+                raise Failure(message) from error
 
     def _run_process(self) -> bool:
-        """True if it lived to see the workflow over and recovery finished."""
+        """True if the workflow and recovery both finished before a crash."""
         with Process(self._world) as process:
             try:
                 while not self._workflow_over and not process.wiring.closed:
@@ -129,7 +145,7 @@ class Supervisor:
         return None
 
     def _handle(self, error: BaseException, process: Process) -> None:
-        """Wait to run the workflow again, or give up on it, or blame it."""
+        """Wait to run the workflow again, give up on it, or fail the example."""
         causes = _eyeball_errors(error)
         codes = "".join(f" ({cause.code})" for cause in causes[:1])
         self._story.tell(f"the workflow raises {type(error).__name__}{codes}")
@@ -149,8 +165,8 @@ class Supervisor:
             self._workflow_over = True
 
 
-def _aside(machine: Machine, function: Callable[[], object]) -> None:
-    """Call a function, blocking or async, while no process is alive."""
+def _call_outside_a_process(machine: Machine, function: Callable[[], object]) -> None:
+    """The function may be blocking or async."""
     loop = machine.boot()
     try:
         if iscoroutine(result := function()):
@@ -169,13 +185,22 @@ def _check_invariant(subject: Subject, world: World) -> None:
             if process.loop.endless:
                 raise Endless("The invariant never finishes.") from None
             raise Failure(f"The invariant does not hold: {_summary(error)}") from error
+    if isinstance(verdict, Awaitable | Iterator | AsyncIterator):  # Each of these is true.
+        if iscoroutine(verdict):
+            verdict.close()
+        raise TypeError(f"invariant returned a {type(verdict).__name__}, so its checks never ran.")
     if verdict is not None and not verdict:
         raise Failure(f"The invariant does not hold: it returned {verdict!r}.")
 
 
+def _is_failed_assertion(error: BaseException) -> bool:
+    """What `pytest.fail` raises is no Exception."""
+    return isinstance(error, AssertionError) or not isinstance(error, Exception)
+
+
 def _eyeball_errors(error: BaseException | None) -> list[EyeballError]:
-    """Those that an error stands for. There are none if any part of it has another origin."""
-    if error is None:
+    """The EyeballErrors that caused `error`. Empty if any part of it has another cause."""
+    if error is None or isinstance(error, AssertionError):
         return []
     if isinstance(error, EyeballError):
         return [error]

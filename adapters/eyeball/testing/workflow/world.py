@@ -21,6 +21,7 @@ class World:
     story: Story
     approve: Callable[[Execution], bool] | None
     answered_calls: int = 0
-    tool_errors: list[Exception] = field(factory=list)
+    tool_errors: list[tuple[str, BaseException]] = field(factory=list)
+    """What tools and look-ups have raised, each after a name such as "tool shop.charge"."""
     chore_errors: list[Exception] = field(factory=list)
     """Raised in the background, as by `approve`. They end the whole check."""

@@ -18,9 +18,7 @@ from adapters.testing.workflow.shop import (
     failure_of,
     pay,
 )
-from eyeball import (
-    EyeballError,
-)
+from eyeball import EyeballError, ToolError, tool
 from eyeball.testing import InvariantViolation
 
 
@@ -181,6 +179,71 @@ def test_an_error_that_is_wrapped_or_declared_is_no_bug_and_the_workflow_runs_ag
 def test_a_workflow_that_never_acts_does_not_pass(workflow, message):
     with pytest.raises(InvariantViolation, match=message):
         check(workflow)
+
+
+def test_a_failed_check_in_a_tool_is_not_lost_in_an_unknown_outcome():
+    @tool("shop.charge")
+    def strict(order: str) -> None:
+        if charges:
+            pytest.fail("charged twice")
+        charges.append(order)
+
+    story = failure_of(lambda eyeball: pay(eyeball, None), tools=[strict])
+    assert story.startswith("The tool shop.charge raised Failed: charged twice")
+
+
+def test_an_assert_in_a_look_up_is_not_lost_either():
+    @tool("shop.charge")
+    async def unanswered(order: str) -> None:
+        raise ToolError("timeout", "No answer.", outcome_unknown=True)
+
+    @unanswered.lookup
+    async def find(order: str) -> None:
+        assert order == "another", "wrong order"
+
+    story = failure_of(
+        lambda eyeball: eyeball.tools.execute("shop.charge", ORDER, user_id="ana"),
+        tools=[unanswered],
+    )
+    assert story.startswith("The look-up of shop.charge raised AssertionError: wrong order")
+
+
+def test_an_assert_in_the_workflow_fails_even_if_an_eyeball_error_caused_it():
+    def checkout(eyeball):
+        try:
+            pay(eyeball)
+        except EyeballError as error:
+            raise AssertionError("paying cannot fail") from error
+
+    assert failure_of(checkout).startswith("The workflow raised AssertionError")
+
+
+def test_a_broken_tool_does_not_pass_because_another_one_works():
+    price = tool("shop.price", read_only=True)(lambda: 1999)
+    broken = tool("shop.charge")(lambda order: charges.apend(order))
+
+    def checkout(eyeball):
+        eyeball.tools.run("shop.price", {}, user_id="ana")
+        eyeball.tools.execute("shop.charge", ORDER, user_id="ana")
+
+    story = failure_of(checkout, tools=[price, broken])
+    assert story.startswith("Even without faults, the tool shop.charge raised AttributeError")
+    declared = failure_of(
+        checkout, tools=[price, broken], may_raise=AttributeError, invariant=lambda eyeball: False
+    )
+    assert declared.startswith("The invariant does not hold")
+
+
+def test_an_invariant_whose_checks_never_run_does_not_pass():
+    async def nothing_is_open(eyeball):
+        raise AssertionError
+
+    async def forgets_to_await(eyeball):
+        return nothing_is_open(eyeball)
+
+    for invariant in (forgets_to_await, lambda eyeball: (each is None for each in charges)):
+        with pytest.raises(TypeError, match=r"invariant returned a (coroutine|generator)"):
+            check(pay, invariant=invariant)
 
 
 def test_an_invariant_may_return_false():
