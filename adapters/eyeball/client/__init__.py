@@ -1,4 +1,4 @@
-"""Clients for a remote executor, with the embedded API's methods apart from `audit`."""
+"""Clients for a remote executor, with the embedded API's methods that have an HTTP route."""
 
 from eyeball.client.root import AsyncClient, Client
 from eyeball.client.transport import NoAnswer

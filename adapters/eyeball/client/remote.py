@@ -8,16 +8,17 @@ import asyncio
 import re
 import secrets
 from base64 import b64encode
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
 from types import NoneType
-from typing import Any, get_args
+from typing import Any, Unpack, get_args
 from urllib.parse import urlencode
 
 from eyeball.api.executions import AsyncExecutions
 from eyeball.api.operation import WHOLE_RESULT, Operation, Parameter
+from eyeball.api.tools import AsyncTools, CallOptions
 from eyeball.client.transport import NoAnswer, Transport, unknown_outcome
 from eyeball_core.domain import names
 from eyeball_core.domain.copying import plain
@@ -43,6 +44,17 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+class RemoteTools(AsyncTools):
+    async def run(
+        self, tool: str, input: Mapping[str, Any], *, user_id: str, **options: Unpack[CallOptions]
+    ) -> Any:
+        """Like `execute`, but waits and returns the output. Raises EyeballError if it has none."""
+        # The wait can lose its answer too, and then the caller still needs the key.
+        with _one_key(options.get("idempotency_key")) as key:
+            options["idempotency_key"] = key
+            return await super().run(tool, input, user_id=user_id, **options)
+
+
 class Remote:
     def __init__(self, transport: Transport, max_file_bytes: int) -> None:
         self.max_file_bytes = max_file_bytes
@@ -57,15 +69,16 @@ class Remote:
         try:
             return await self._send(operation, bound.arguments, partial(_result, operation))
         except EyeballError as error:
-            # An unknown route is `not_found` too, and must not pass for "it never ran".
+            # Compare the message too: an unknown route is also `not_found`, but proves nothing.
             optional = NoneType in get_args(operation.result)
             if optional and error.error == not_found(operation.noun).error:
                 return None
             raise
 
     async def wait(self, execution_id: str, timeout: float | None) -> Execution:
+        execution, pause = None, _FIRST_POLL
         try:
-            execution, pause = await self._executions.get(execution_id), _FIRST_POLL
+            execution = await self._executions.get(execution_id)
             with suppress(TimeoutError):
                 async with asyncio.timeout(timeout):
                     while not execution.terminal:
@@ -73,8 +86,8 @@ class Remote:
                         execution = await self._executions.get(execution_id)
                         pause = min(1.5 * pause, _LONGEST_POLL)
         except EyeballError as error:
-            # From `tools.run`, a retryable error would invite a second call.
-            if error.retryable or isinstance(error, NoAnswer):
+            # The call goes on. From `tools.run`, a refusal would invite a second one.
+            if execution or error.retryable or isinstance(error, NoAnswer):
                 raise unknown_outcome(f"Stopped waiting for {execution_id}.", error) from None
             raise
         if execution.terminal:
@@ -82,15 +95,9 @@ class Remote:
         raise still_open(execution)
 
     async def _execute(self, operation: Operation, arguments: dict[str, Any]) -> Execution:
-        """Every try goes under one key, which is made here if the caller gave none."""
-        given = arguments["idempotency_key"]
-        key = secrets.token_urlsafe(24) if given is None else names.checked_key(given)
-        try:
+        with _one_key(arguments["idempotency_key"]) as key:
             answer = await self._send(operation, arguments | {"idempotency_key": key}, _executed)
             return answer if isinstance(answer, Execution) else await self._record_of(*answer)
-        except NoAnswer as error:
-            error.idempotency_key = key
-            raise
 
     async def _record_of(self, execution_id: str, status: Status) -> Execution:
         try:
@@ -123,6 +130,17 @@ class Remote:
             acts=operation.acts,
             repeatable=operation.repeatable,
         )
+
+
+@contextmanager
+def _one_key(given: str | None) -> Iterator[str]:
+    """The key for every try of a call: the caller's, or a new one. A NoAnswer carries it out."""
+    key = secrets.token_urlsafe(24) if given is None else names.checked_key(given)
+    try:
+        yield key
+    except NoAnswer as error:
+        error.idempotency_key = key
+        raise
 
 
 def _encoded(operation: Operation, parameter: Parameter, value: Any) -> Json:
@@ -169,7 +187,7 @@ def _record(answer: Json) -> Execution:
 
 
 def _executed(answer: Json) -> Execution | tuple[str, Status]:
-    """`Prefer` is only a preference. Without it the answer is the envelope, which has less."""
+    """The whole record, or only its id and status if the server ignored the `Prefer` header."""
     if "createdAt" in answer:
         return _record(answer)
     return answer["executionId"], Status(answer["status"])

@@ -9,9 +9,9 @@ from eyeball.api.executions import AsyncExecutions, Executions
 from eyeball.api.files import AsyncFiles, Files
 from eyeball.api.pauses import AsyncPauses, Pauses
 from eyeball.api.stats import AsyncStatistics, Statistics
-from eyeball.api.tools import AsyncTools, Tools
+from eyeball.api.tools import Tools
 from eyeball.api.webhooks import AsyncEndpoints, Endpoints
-from eyeball.client.remote import Remote
+from eyeball.client.remote import Remote, RemoteTools
 from eyeball.client.transport import Transport
 from eyeball.hosting.loop import LoopThread
 
@@ -42,7 +42,7 @@ class AsyncClient:
             options.get("retry_seconds", 15),
         )
         backend = Remote(self._transport, config.settings_from(options, os.environ).file_max_bytes)
-        self.tools = AsyncTools(backend)
+        self.tools = RemoteTools(backend)
         self.executions = AsyncExecutions(backend)
         self.files = AsyncFiles(backend)
         self.connections = AsyncConnections(backend)

@@ -35,15 +35,14 @@ T = TypeVar("T")
 _CONNECT_SECONDS = 10
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 4.0
 _WORTH_ANOTHER_TRY = (408, 429, 502, 503, 504)
-_NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
-_MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 class NoAnswer(EyeballError):
     """The executor gave no usable answer. With `outcome_unknown`, it may have acted anyway."""
 
     idempotency_key: str | None = None
-    """The key that an execute request went under: repeating it with this one is always safe."""
+    """Set by `tools.execute` and `tools.run`. Repeating the call with this key is always safe."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return *super().__reduce__(), {"idempotency_key": self.idempotency_key}
@@ -52,11 +51,18 @@ class NoAnswer(EyeballError):
 class _Failure(NamedTuple):
     error: EyeballError
     may_have_acted: bool
-    passing: bool
+    transient: bool
+    """Whether another try could succeed."""
 
 
 class Transport:
     def __init__(self, url: str, api_key: str, timeout: float, retry_seconds: float) -> None:
+        for name, text in (("url", url), ("api_key", api_key)):
+            if not isinstance(text, str):
+                raise ConfigurationError(f"{name} must be a string, not {type(text).__name__}.")
+        for name, seconds in (("timeout", timeout), ("retry_seconds", retry_seconds)):
+            if not isinstance(seconds, int | float):
+                raise ConfigurationError(f"{name} must be a number of seconds.")
         if not (0 < timeout < inf and 0 <= retry_seconds < inf):
             raise ConfigurationError("timeout must be above 0, and retry_seconds 0 or more.")
         self._url = _checked_url(url)
@@ -88,11 +94,11 @@ class Transport:
             deadline = min(deadline, time.monotonic() + self._retry_seconds)
             wait = (error.retry_after or 0) + pause * random.uniform(0.5, 1)
             safe = repeatable or not in_doubt
-            if not (outcome.passing and safe) or time.monotonic() + wait > deadline:
+            if not (outcome.transient and safe) or time.monotonic() + wait > deadline:
                 break
             await asyncio.sleep(wait)
             pause = min(2 * pause, _LONGEST_PAUSE)
-        # Refusing a later try says nothing of an earlier one, unless the request is at fault.
+        # An earlier try may have acted, unless the request is invalid and every try was refused.
         if in_doubt and error.code is not ErrorCode.INVALID_INPUT:
             raise unknown_outcome("The request may have been carried out.", error)
         raise error
@@ -118,23 +124,23 @@ class Transport:
             ) as response:
                 answer = await response.read()
         except (aiohttp.ClientError, OSError) as error:
-            # By kind only, and unchained: aiohttp's errors can hold the request's headers.
-            sent = not isinstance(error, _NEVER_SENT)
+            # Keep only the error's type. aiohttp's errors can hold the request's headers.
+            sent = not client_errors.never_connected(error)
             problem = "gave no answer" if sent else "cannot be reached"
             message = f"{self._url} {problem} ({type(error).__name__})."
             if client_errors.certificate_untrusted(error):
                 message += f" Its {UNTRUSTED_CERTIFICATE}"
-            passing = not (isinstance(error, aiohttp.ClientSSLError) or self.sessions.closed)
-            return _Failure(NoAnswer(ErrorCode.PROVIDER_UNAVAILABLE, message), sent, passing)
+            transient = not (isinstance(error, aiohttp.ClientSSLError) or self.sessions.closed)
+            return _Failure(NoAnswer(ErrorCode.PROVIDER_UNAVAILABLE, message), sent, transient)
         status = response.status
         if status < 300:
-            with suppress(*_MISSHAPEN):
+            with suppress(*_MALFORMED):
                 return read(None if status == 204 else loads(answer))
-        refusal = _refusal(status, answer) or self._foreign(response)
+        refusal = _refusal(status, answer) or self._not_from_eyeball(response)
         return _Failure(refusal, not 300 <= status < 500, status in _WORTH_ANOTHER_TRY)
 
-    def _foreign(self, response: aiohttp.ClientResponse) -> EyeballError:
-        """Words an answer that came from a proxy or the wrong server."""
+    def _not_from_eyeball(self, response: aiohttp.ClientResponse) -> EyeballError:
+        """The error for an answer that came from a proxy or the wrong server."""
         status = response.status
         message = f"{self._url} answered HTTP {status}"
         if status in (413, 414, 431):
@@ -155,7 +161,7 @@ def unknown_outcome(known: str, cause: EyeballError) -> NoAnswer:
 def _refusal(status: int, answer: bytes) -> EyeballError | None:
     try:
         error = from_wire(loads(answer)["error"], ErrorInfo)
-    except _MISSHAPEN:
+    except _MALFORMED:
         return None
     kinds: dict[int, type[EyeballError]] = {409: Conflict, 413: TooLarge}
     return kinds.get(status, EyeballError).of(error)

@@ -178,6 +178,27 @@ def test_run_never_invites_a_second_call_once_the_first_is_accepted(gateway, con
     assert "exe_" in error.message
 
 
+def revoke_the_api_key(_):
+    return 401, {}, b'{"error": {"code": "auth_missing", "message": "Unknown API key."}}'
+
+
+def still_running(forward):
+    status, headers, body = forward()
+    record = json.loads(body) | {"status": "running"}
+    record.pop("completedAt", None)
+    return status, headers, json.dumps(record).encode()
+
+
+@pytest.mark.parametrize("fault", [lose_reply, revoke_the_api_key])
+def test_a_run_that_stops_waiting_hands_over_its_key(gateway, connect, sandbox, fault):
+    gateway.script, gateway.then = [relay, still_running], fault
+    error = failure(connect(retry_seconds=0), mode="async")
+    assert (type(error), error.outcome_unknown) == (NoAnswer, True)
+    gateway.then = relay
+    assert send(connect(), mode="async", idempotency_key=error.idempotency_key)["messageId"]
+    assert len(sandbox.outbox) == 1
+
+
 def test_it_waits_as_long_as_retry_after_says(gateway, connect):
     gateway.script = [answer(503, Retry_After=1)]
     assert send(connect())["messageId"]

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -97,9 +98,19 @@ def test_an_owner_that_a_header_would_alter_is_refused(url):
         ("http://127.0.0.1/?key=SECRET", "key", "query"),
         ("http://127.0.0.1", None, "EYEBALL_API_KEY"),
         ("http://127.0.0.1", "SECRET\nX-Other: 1", "printable"),
+        ("http://127.0.0.1", b"SECRET", "a string"),
+        (urlsplit("http://127.0.0.1"), "SECRET", "a string"),
     ],
 )
 def test_bad_settings_fail_at_once_and_are_not_shown(url, key, cause):
     with pytest.raises(ConfigurationError, match=cause) as caught:
         Client(url, key)
     assert "SECRET" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "options", [{"timeout": None}, {"timeout": (3, 30)}, {"retry_seconds": "5"}]
+)
+def test_a_time_that_is_not_a_number_is_named(options):
+    with pytest.raises(ConfigurationError, match=f"{min(options)} must be a number of seconds"):
+        Client("http://127.0.0.1", "key", **options)
