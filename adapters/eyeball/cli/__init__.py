@@ -66,7 +66,7 @@ class _Eyeball(click.Group):
 
 def _prepare_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, name) is None:  # Closed, so the next file to open would take its place.
+        if getattr(sys, name) is None:  # It is closed. Keep other files off its descriptor.
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack a user's characters.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -13,7 +13,7 @@ import click
 from attrs import Factory, define, evolve, frozen
 
 from eyeball.api.root import Eyeball
-from eyeball.cli import views
+from eyeball.cli import advice, views
 from eyeball.cli.common import in_engine
 from eyeball.cli.display import count, note, print_json, progress_bar, say
 from eyeball_core.domain.errors import Conflict, EyeballError
@@ -25,7 +25,7 @@ from eyeball_core.services.calls.keys import successor_claim
 from eyeball_core.services.calls.queries import ExecutionQuery
 from eyeball_core.services.engine import Engine
 
-_AT_ONCE = 250
+_BATCH_SIZE = 250
 """Concurrent changes share their commits."""
 _SHOWN = 20
 
@@ -35,11 +35,11 @@ class Change:
     verb: str
     past: str
     statuses: tuple[Status, ...]
-    """Those that it can apply to."""
-    usual_statuses: tuple[Status, ...]
-    """Those that it applies to without --status."""
+    """The statuses that it can apply to."""
+    default_statuses: tuple[Status, ...]
+    """The statuses that it applies to without --status."""
     apply: Callable[[Engine, Caller, str], Awaitable[Execution]]
-    obstacle: Callable[[Engine, Caller, str], Awaitable[str | None]] | None = None
+    why_skip: Callable[[Engine, Caller, str], Awaitable[str | None]] | None = None
     """Why an execution is to be left alone. It only reads, so a dry run asks it too."""
 
 
@@ -54,16 +54,16 @@ CANCEL = Change(
     past="Cancelled",
     # In the order of the lifecycle, so that one which starts meanwhile is still found.
     statuses=(Status.PENDING, Status.RUNNING),
-    usual_statuses=(Status.PENDING, Status.RUNNING),
+    default_statuses=(Status.PENDING, Status.RUNNING),
     apply=lambda engine, caller, execution_id: engine.executions.cancel(caller, execution_id),
 )
 RETRY = Change(
     verb="retry",
     past="Retried",
     statuses=(Status.FAILED, Status.CANCELLED),
-    usual_statuses=(Status.FAILED,),  # Somebody meant each cancellation and denial.
+    default_statuses=(Status.FAILED,),  # Cancellations and denials were deliberate.
     apply=lambda engine, caller, execution_id: engine.retries.retry(caller, execution_id),
-    obstacle=_why_not_retry,
+    why_skip=_why_not_retry,
 )
 
 
@@ -87,7 +87,7 @@ class BulkRun:
             allowed = " or ".join(change.statuses)
             raise click.UsageError(f"To {change.verb} executions, --status must be {allowed}.")
         with progress_bar("Finding"):
-            for status in [query.status] if query.status else change.usual_statuses:
+            for status in [query.status] if query.status else change.default_statuses:
                 read_page = partial(self._choose_from_page, evolve(query, status=status))
                 cursor = in_engine(self._eyeball, partial(read_page, None))
                 while cursor:
@@ -101,13 +101,13 @@ class BulkRun:
             views.print_executions(self._sample)
         if len(self._chosen) > len(self._sample):
             note(f"These are the first {len(self._sample)}. With --json, all are listed.")
-        say(f"Would {self._change.verb} {self._what()}.")
+        say(f"Would {self._change.verb} {self._describe_chosen()}.")
         self._print_skipped()
 
     def confirm(self) -> None:
         """Only a person at a terminal is asked."""
         if self._chosen and sys.stdin.isatty():
-            question = f"{self._change.verb.capitalize()} {self._what()}?"
+            question = f"{self._change.verb.capitalize()} {self._describe_chosen()}?"
             click.confirm(question, abort=True, err=True)
 
     def carry_out(self, as_json: bool) -> None:
@@ -115,8 +115,8 @@ class BulkRun:
         chosen = sorted(self._chosen)
         try:
             with progress_bar(f"To {self._change.verb}") as progress:
-                for start in range(0, len(chosen), _AT_ONCE):
-                    batch = chosen[start : start + _AT_ONCE]
+                for start in range(0, len(chosen), _BATCH_SIZE):
+                    batch = chosen[start : start + _BATCH_SIZE]
                     in_engine(self._eyeball, partial(self._apply_to, batch))
                     if progress:
                         progress(start + len(batch), len(chosen))
@@ -136,9 +136,9 @@ class BulkRun:
         page = await engine.executions.list(caller, query, MAX_LIMIT, cursor)
         found = [each for each in page if each.execution_id not in self._chosen]
         reasons: Sequence[str | None] = [None] * len(found)
-        if obstacle := self._change.obstacle:
+        if why_skip := self._change.why_skip:
             reasons = await asyncio.gather(
-                *(obstacle(engine, caller, each.execution_id) for each in found)
+                *(why_skip(engine, caller, each.execution_id) for each in found)
             )
         for execution, reason in zip(found, reasons, strict=True):
             if reason:
@@ -176,7 +176,7 @@ class BulkRun:
         if result.outcome_unknown:
             self._left_in_doubt += 1
 
-    def _what(self) -> str:
+    def _describe_chosen(self) -> str:
         project = self._eyeball._wiring.caller.project
         text = f"{count(len(self._chosen), 'execution')} in the project {project!r}"
         if self._in_flight:
@@ -191,7 +191,7 @@ class BulkRun:
         if self._left_in_doubt:
             say(
                 f"{self._left_in_doubt:,} had been dispatched and may have taken effect: "
-                "see `eyeball executions list --outcome-unknown`."
+                f"see {advice.command('executions list --outcome-unknown')}."
             )
         self._print_skipped()
 

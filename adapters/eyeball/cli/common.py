@@ -1,34 +1,31 @@
 """Options and start-up steps that several commands share."""
 
+import asyncio
 import getpass
 import json
 import logging
 import os
-import sys
-import traceback
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import redirect_stdout
-from importlib import import_module
-from types import ModuleType
-from typing import IO, Any, TypeVar, Unpack
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from typing import Any, TypeVar, Unpack
 
 import click
 
 from eyeball import config
 from eyeball.api.root import AsyncEyeball, Eyeball
+from eyeball.cli.importing import import_given
+from eyeball.cli.values import F, with_options
+from eyeball.hosting.loop import new_event_loop
 from eyeball.wiring import Wiring
-from eyeball_core.domain.errors import ConfigurationError, invalid
+from eyeball_core.domain.errors import ConfigurationError
 from eyeball_core.domain.events import CallerKind
 from eyeball_core.services.access.callers import Caller
-from eyeball_core.services.codec.wire import parse_json
 from eyeball_core.services.engine import Engine
-from eyeball_core.services.runtime.settings import MAX_INPUT_BYTES
 from eyeball_ports.tools import Tool, ToolSpec
 
 T = TypeVar("T")
 
 
-def _login() -> str | None:
+def _login_name() -> str | None:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.
@@ -40,7 +37,7 @@ tools_option = click.option(
     "modules",
     metavar="MODULE",
     multiple=True,
-    help="Add the tools that this module defines. It is imported from the current folder.",
+    help="Add the tools that this module defines: its name in the current folder, or its path.",
 )
 app_option = click.option(
     "--app",
@@ -57,28 +54,39 @@ connection_option = click.option(
     "--connection", "connection_id", metavar="ID", help="Which of the user's accounts."
 )
 by_option = click.option(
-    "--by", metavar="NAME", default=_login, help="Who decides.  [default: your login name]"
+    "--by", metavar="NAME", default=_login_name, help="Who decides.  [default: your login name]"
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+
+
+def usual_options(command: F) -> F:
+    """--app, --project and --json."""
+    return with_options(command, [app_option, project_option, json_option])
 
 
 def open_eyeball(
     app: str | None = None, modules: Sequence[str] = (), **options: Unpack[config.Options]
 ) -> Eyeball:
     """For a command that does one thing: it takes no queued work, and creates no database."""
-    usual: dict[str, Any] = {"worker": False, "create": False, "caller_kind": CallerKind.CLI}
-    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    return Eyeball(**options_of(app, modules) | usual | given)
+    usual: config.Options = {"worker": False, "create": False, "caller_kind": CallerKind.CLI}
+    return Eyeball(**options_of(app, modules, **usual | options))
 
 
 def change_eyeball(
-    app: str | None = None, project: str | None = None, *, create: bool = False
+    app: str | None = None,
+    project: str | None = None,
+    *,
+    modules: Sequence[str] = (),
+    create: bool = False,
 ) -> Eyeball:
-    """For a command that creates no execution.
+    """For a command that stores a change, but creates no execution.
 
     It has no use for the approval policy, which would warn of the tools that the command lacks.
     """
-    return open_eyeball(app, project=project, require_approval=(), create=create)
+    eyeball = open_eyeball(app, modules, project=project, require_approval=(), create=create)
+    refuse_memory(eyeball._wiring, "The change")
+    return eyeball
 
 
 def read_eyeball(app: str | None = None, project: str | None = None) -> Eyeball:
@@ -96,25 +104,46 @@ def in_engine(eyeball: Eyeball, work: Callable[[Engine, Caller], Awaitable[T]]) 
     return eyeball._thread.run(run)
 
 
+def run_on_new_loop(work: Coroutine[Any, Any, T]) -> T:
+    with asyncio.Runner(loop_factory=new_event_loop) as runner:
+        return runner.run(work)
+
+
+def is_memory_url(url: str) -> bool:
+    """Whether it is `memory://` or `sqlite:///:memory:`."""
+    return url.strip().partition("://")[2] in ("", "/:memory:")
+
+
 def lives_in_memory(wiring: Wiring) -> bool:
-    return wiring.database == "memory://" and "store" not in wiring.options
+    return is_memory_url(wiring.database) and not wiring.options.get("store")
 
 
-def options_of(app: str | None, modules: Sequence[str] = ()) -> dict[str, Any]:
-    """What `Eyeball` takes, according to --app and --tools."""
+def refuse_memory(wiring: Wiring, what: str) -> None:
+    if lives_in_memory(wiring):
+        raise ConfigurationError(
+            f"{what} would end with this command, since the database is in memory. "
+            "Set EYEBALL_DATABASE_URL to a SQLite file or a Postgres database."
+        )
+
+
+def options_of(
+    app: str | None, modules: Sequence[str] = (), **overrides: Unpack[config.Options]
+) -> dict[str, Any]:
+    """What `Eyeball` takes, according to --app and --tools. An override of None is ignored."""
+    given = {name: value for name, value in overrides.items() if value is not None}
     if app is None:
-        return {"tools": load_tools(modules)}
+        return {"tools": load_tools(modules), **given}
     if modules:
         raise click.UsageError("--app brings its own tools: drop --tools.")
     wiring = load_app(app)._wiring
-    return {"database": wiring.database, **wiring.options}
+    return {"database": wiring.database, **wiring.options, **given}
 
 
 def load_app(app: str) -> Eyeball | AsyncEyeball:
     module, _, name = app.rpartition(":")
     if not (module and name.isidentifier()):
         raise click.UsageError("--app takes MODULE:NAME, as in shop.main:eyeball.")
-    found = vars(_imported(module)).get(name)
+    found = vars(import_given(module)).get(name)
     if not isinstance(found, Eyeball | AsyncEyeball):
         raise ConfigurationError(f"{module} has no Eyeball or AsyncEyeball named {name}.")
     return found
@@ -124,41 +153,13 @@ def load_tools(modules: Iterable[str]) -> list[Tool]:
     """A module's tools, whether they stand at its top level or in a list there."""
     tools: list[Tool] = []
     for name in modules:
-        values = list(vars(_imported(name)).values())
+        values = list(vars(import_given(name)).values())
         values += [item for value in values if isinstance(value, list | tuple) for item in value]
         found = [value for value in values if _is_tool(value)]
         if not found:
             raise ConfigurationError(f'{name} has no tools: decorate one with @tool("kit.op").')
         tools += found
     return tools
-
-
-def read_json(file: IO[bytes], what: str) -> Any:
-    """A JSON file in any of the encodings that editors and shells save it in."""
-    data = file.read(4 * MAX_INPUT_BYTES + 1)
-    if len(data) > 4 * MAX_INPUT_BYTES:
-        raise invalid(f"{what} is too large.")
-    if not data.strip():
-        raise invalid(f"{what} is empty.")
-    try:
-        return parse_json(data.decode(json.detect_encoding(data)), what)
-    except UnicodeError:
-        raise invalid(f"{what} is not Unicode text: save it as UTF-8.") from None
-
-
-def read_json_argument(argument: str, what: str) -> Any:
-    """An object, a list or a string as it stands, or else the file that holds the JSON."""
-    inline = argument.lstrip().startswith(("{", "[", '"'))
-    return parse_json(argument, what) if inline else read_json_at(argument, what)
-
-
-def read_json_at(path: str, what: str) -> Any:
-    """`-` is standard input. An error does not repeat the path, which may be a misplaced secret."""
-    try:
-        with click.open_file(path, "rb") as file:
-            return read_json(file, what)
-    except OSError as error:
-        raise invalid(f"{what} cannot be read from that file: {error.strerror}.") from None
 
 
 def start_logging() -> None:
@@ -188,23 +189,6 @@ class _JsonLines(logging.Formatter):
         return json.dumps(line | {"message": record.getMessage()})
 
 
-def _imported(given: str) -> ModuleType:
-    name = given.removeprefix("./").removesuffix(".py").replace("/", ".")
-    if os.getcwd() not in sys.path:
-        sys.path.insert(0, os.getcwd())
-    try:
-        with redirect_stdout(sys.stderr):  # Standard output may be JSON, or a protocol.
-            return import_module(name)
-    except ConfigurationError:
-        raise
-    except (Exception, SystemExit) as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        own = not frame.filename.startswith("<") and "importlib" not in frame.filename
-        where = f" ({frame.filename}, line {frame.lineno})" if own else ""
-        message = f"Cannot import {name}: {type(error).__name__}: {error}{where}"
-        raise ConfigurationError(message) from None
-
-
 def _is_tool(value: Any) -> bool:
-    # By type first: a module may hold proxies that do things when an attribute is read.
+    # Check the type first: reading an attribute of a proxy, such as Flask's `request`, can raise.
     return hasattr(type(value), "invoke") and isinstance(getattr(value, "spec", None), ToolSpec)

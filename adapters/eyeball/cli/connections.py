@@ -7,17 +7,14 @@ from typing import Any
 import click
 
 from eyeball.cli.common import (
-    app_option,
     change_eyeball,
-    json_option,
-    open_eyeball,
-    project_option,
     read_eyeball,
-    read_json_at,
     tools_option,
     user_option,
+    usual_options,
 )
 from eyeball.cli.display import Cell, note, print_fields, print_json, print_table, styled
+from eyeball.cli.json_input import read_json_at
 from eyeball.cli.loopback import Listener, loopback_address
 from eyeball.cli.views import age
 from eyeball.credentials.servers import MICROSOFT, VENDORS
@@ -43,9 +40,7 @@ def connections() -> None:
 @click.argument("file", default="-")
 @user_option
 @tools_option
-@app_option
-@project_option
-@json_option
+@usual_options
 def add(
     toolkit: str,
     file: str,
@@ -60,7 +55,7 @@ def add(
     It is a JSON object, such as {"apiKey": "..."}, read from FILE or standard input.
     """
     credential = _read_secret(file, "credential")
-    with open_eyeball(app, modules, project=project, create=True) as eyeball:
+    with change_eyeball(app, project, modules=modules, create=True) as eyeball:
         _print(eyeball.connections.add(toolkit, credential, user_id=user_id), as_json)
 
 
@@ -98,9 +93,7 @@ def add(
     show_default=True,
 )
 @tools_option
-@app_option
-@project_option
-@json_option
+@usual_options
 def login(
     toolkit: str,
     user_id: str,
@@ -119,8 +112,8 @@ def login(
     """Sign in with a browser, and store the grant, encrypted under EYEBALL_VAULT_KEY."""
     client = None if client_file is None else _read_secret(client_file, "client")
     with (
-        Listener(redirect_uri or _usual_redirect(toolkit, client)) as listener,
-        open_eyeball(app, modules, project=project, require_approval=(), create=True) as eyeball,
+        Listener(redirect_uri or _default_redirect_uri(toolkit, client)) as listener,
+        change_eyeball(app, project, modules=modules, create=True) as eyeball,
     ):
         url = eyeball.connections.authorize(
             toolkit,
@@ -154,9 +147,7 @@ def login(
 @click.argument("connection_id")
 @click.argument("file", default="-")
 @tools_option
-@app_option
-@project_option
-@json_option
+@usual_options
 def replace(
     connection_id: str,
     file: str,
@@ -167,15 +158,13 @@ def replace(
 ) -> None:
     """Give a connection a new credential, from FILE or standard input. Calls go on meanwhile."""
     credential = _read_secret(file, "credential")
-    with open_eyeball(app, modules, project=project, require_approval=()) as eyeball:
+    with change_eyeball(app, project, modules=modules) as eyeball:
         _print(eyeball.connections.replace(connection_id, credential), as_json)
 
 
 @connections.command("list")
 @click.option("--user", "user_id", metavar="ID", help="Only this user's.")
-@app_option
-@project_option
-@json_option
+@usual_options
 def list_connections(
     user_id: str | None, app: str | None, project: str | None, as_json: bool
 ) -> None:
@@ -195,9 +184,7 @@ def list_connections(
 
 @connections.command()
 @click.argument("connection_id")
-@app_option
-@project_option
-@json_option
+@usual_options
 def revoke(connection_id: str, app: str | None, project: str | None, as_json: bool) -> None:
     """Destroy a connection's credential. The provider is not told."""
     with change_eyeball(app, project) as eyeball:
@@ -212,7 +199,7 @@ def _read_secret(file: str, noun: str) -> Any:
     return read_json_at(file, f"The {noun}")
 
 
-def _usual_redirect(toolkit: str, client: Any) -> str:
+def _default_redirect_uri(toolkit: str, client: Any) -> str:
     web = client.get("web") if isinstance(client, dict) else None
     if not isinstance(web, dict):
         # Microsoft's portal cannot register 127.0.0.1.

@@ -9,7 +9,6 @@ import threading
 import webbrowser
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import click
 import uvicorn
@@ -83,14 +82,15 @@ def console(app: str | None, project: str | None, by: str | None, port: int, no_
 
 
 def _idle_eyeball(app: str | None, project: str | None) -> AsyncEyeball:
-    idle: dict[str, Any] = {
-        "worker": False,
-        "worker_concurrency": 0,
-        "create": False,
-        "require_approval": (),  # The policy would warn of the tools that this process lacks.
-    }
-    chosen: dict[str, Any] = {} if project is None else {"project": project}
-    return AsyncEyeball(**options_of(app) | idle | chosen)
+    options = options_of(
+        app,
+        project=project,
+        worker=False,
+        worker_concurrency=0,
+        create=False,
+        require_approval=(),  # The policy would warn of the tools that this process lacks.
+    )
+    return AsyncEyeball(**options)
 
 
 def _has_a_browser() -> bool:
@@ -100,7 +100,7 @@ def _has_a_browser() -> bool:
 
 
 def _open_privately(url: str, folder: Path) -> None:
-    """Other users can read a browser's command line, so that names a file that only we can read."""
+    """Other users can read a browser's command line, so pass the key in a private file."""
     page = folder / "console.html"
     page.write_text(
         f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(url)}">'

@@ -1,11 +1,10 @@
-import asyncio
 from contextlib import AsyncExitStack
 
 import click
 
-from eyeball.cli.audit.checking import conclude
+from eyeball.cli.audit.checking import print_verification
+from eyeball.cli.common import is_memory_url, run_on_new_loop
 from eyeball.cli.display import progress_bar
-from eyeball.hosting.loop import new_event_loop
 from eyeball.storage import open_store
 from eyeball.storage.copy import copying
 from eyeball.storage.read_only import ReadOnlyStore
@@ -28,12 +27,11 @@ def copy(source: str, target: str) -> None:
             raise click.UsageError(
                 f"{name} must be a URL: sqlite:///PATH or postgresql://HOST/NAME."
             )
-    if target.strip() in ("memory://", "sqlite:///:memory:"):
+    if is_memory_url(target):
         raise click.UsageError("TO must be a SQLite file or a Postgres database.")
-    with asyncio.Runner(loop_factory=new_event_loop) as runner:
-        result = runner.run(_copy(source, target))
+    result = run_on_new_loop(_copy(source, target))
     click.echo("Copied." if result.ok else "Copied, with faults that the source has too.")
-    conclude(result)
+    print_verification(result)
 
 
 async def _copy(source_url: str, target_url: str) -> Verification:
@@ -45,8 +43,9 @@ async def _copy(source_url: str, target_url: str) -> Verification:
         with progress_bar("Copying") as progress:
             await stack.enter_async_context(copying(source.database, target.database, progress))
         with progress_bar("Verifying") as progress:
-            unchanged = supported(ReadOnlyStore(target).audit, "audit")  # or verifying would seal
-            result = await verify(unchanged, head, progress)
+            # Verifying a store that can be written would first seal its newest events.
+            read_only = supported(ReadOnlyStore(target).audit, "audit")
+            result = await verify(read_only, head, progress)
         if not result.ok and result.findings != (await verify(source.audit, head)).findings:
             raise click.ClickException(
                 f"The copy is not true to the source ({result.findings[0]}). Stop everything that "

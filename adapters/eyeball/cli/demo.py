@@ -18,7 +18,7 @@ _MAIL = {
     "subject": "Your table is booked",
     "body": "See you on Friday at seven.",
 }
-_PATIENCE_SECONDS = 30
+_LOOKUP_TIMEOUT_SECONDS = 30
 
 
 class _SkippingClock(SystemClock):
@@ -35,7 +35,7 @@ def demo() -> None:
     """Send, replay, cancel and find a mail in a sandbox. It needs no account and leaves no file."""
     say(styled("Eyeball makes each tool call happen at most once.", "bold"))
     say("This is a sandbox: Gmail is a stand-in on this machine, and nothing is kept.")
-    logging.getLogger("eyeball").setLevel(logging.ERROR)  # Step 4 tells of its own doubt.
+    logging.getLogger("eyeball").setLevel(logging.ERROR)  # Hides the warning that step 4 causes.
     clock = _SkippingClock()
     # With no worker slots, a queued mail is certain to be still waiting when it is cancelled.
     with Sandbox() as sandbox, sandbox.eyeball(worker_concurrency=0, clock=clock) as eyeball:
@@ -62,7 +62,7 @@ def demo() -> None:
         step("4. Send one under booking-44. Gmail takes it, but its answer is lost.", lost)
 
         clock.skipped += FIRST_LOOKUP
-        found = _once_resolved(eyeball, lost)
+        found = _wait_until_resolved(eyeball, lost)
         step("5. Skip five seconds. Eyeball looks in the sent mail, and finds it there.", found)
         assert found.resolution
         say("   It did go out, as the message ", found.resolution.output["messageId"], ".")
@@ -75,8 +75,8 @@ def demo() -> None:
     say("\nNext, try it over HTTP: ", styled("eyeball serve --sandbox", "cyan"))
 
 
-def _once_resolved(eyeball: Eyeball, execution: Execution) -> Execution:
-    give_up_at = time.monotonic() + _PATIENCE_SECONDS
+def _wait_until_resolved(eyeball: Eyeball, execution: Execution) -> Execution:
+    give_up_at = time.monotonic() + _LOOKUP_TIMEOUT_SECONDS
     while execution.outcome_unknown:
         if time.monotonic() > give_up_at:
             raise click.ClickException("The look-up did not find the mail.")

@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import TypeAlias
 
 import click
@@ -59,14 +60,10 @@ def print_table(rows: Sequence[Sequence[Cell]], headers: Sequence[str] = ()) -> 
     widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
     stacked, gap = False, _GAP
     if sys.stdout.isatty():
-        spare = shutil.get_terminal_size().columns - sum(widths[:-1])
-        gaps, needed = len(widths) - 1, min(widths[-1], _LEAST_WRAP)
-        if gaps <= spare - needed < gaps * _GAP:
-            gap = 1
-        if stacked := (room := spare - gaps * gap) < needed:
-            room, widths[0] = room + widths[0] - 1, 1
-        words = (cell_len(word) for row in cells for word in row[-1].plain.split())
-        widths[-1] = min(widths[-1], max([room, _LEAST_WRAP, *words]))
+        longest_word = max(
+            (cell_len(word) for row in cells for word in row[-1].plain.split()), default=0
+        )
+        widths, gap, stacked = _fit_to_terminal(widths, longest_word)
     console = _console()
     for first, *rest in cells:
         if stacked:
@@ -81,6 +78,7 @@ def print_table(rows: Sequence[Sequence[Cell]], headers: Sequence[str] = ()) -> 
 
 @contextmanager
 def progress_bar(label: str, *, printing: bool = False) -> Iterator[Progress | None]:
+    """None without a terminal, or if the command is `printing` its result there meanwhile."""
     if not sys.stderr.isatty() or (printing and sys.stdout.isatty()):
         yield None
         return
@@ -94,6 +92,25 @@ def progress_bar(label: str, *, printing: bool = False) -> Iterator[Progress | N
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def readable_time(time: datetime) -> str:
+    return time.isoformat(" ", "seconds").replace("+00:00", " UTC")
+
+
+def _fit_to_terminal(widths: Sequence[int], longest_word: int) -> tuple[list[int], int, bool]:
+    """The columns' widths, the gap between them, and whether the first needs a line of its own."""
+    *fixed, last = widths
+    spare = shutil.get_terminal_size().columns - sum(fixed)
+    needed, gaps = min(last, _LEAST_WRAP), len(fixed)
+    fits_only_with_narrow_gaps = gaps <= spare - needed < gaps * _GAP
+    gap = 1 if fits_only_with_narrow_gaps else _GAP
+    room = spare - gaps * gap
+    stacked = room < needed
+    if stacked:  # The first column shrinks to an indent.
+        room += fixed[0] - 1
+        fixed[0] = 1
+    return [*fixed, min(last, max(room, _LEAST_WRAP, longest_word))], gap, stacked
 
 
 def _text(cell: Cell) -> Text:

@@ -7,16 +7,14 @@ import click
 from eyeball.api.root import Eyeball
 from eyeball.cli import bulk, review, views
 from eyeball.cli.common import (
-    app_option,
     change_eyeball,
     connection_option,
     in_engine,
-    json_option,
     open_eyeball,
-    project_option,
     read_eyeball,
     tools_option,
     user_option,
+    usual_options,
 )
 from eyeball.cli.display import note, print_json, say
 from eyeball.cli.filters import filter_options
@@ -36,9 +34,7 @@ def executions() -> None:
 @filter_options
 @click.option("--limit", type=click.IntRange(1, MAX_LIMIT), default=20, show_default=True)
 @click.option("--cursor", help="Go on from an earlier page.")
-@app_option
-@project_option
-@json_option
+@usual_options
 def list_executions(app: str | None, project: str | None, as_json: bool, **query: Any) -> None:
     """List executions, newest first."""
     with read_eyeball(app, project) as eyeball:
@@ -55,9 +51,7 @@ def list_executions(app: str | None, project: str | None, as_json: bool, **query
 
 @executions.command()
 @click.argument("execution_id")
-@app_option
-@project_option
-@json_option
+@usual_options
 def show(execution_id: str, app: str | None, project: str | None, as_json: bool) -> None:
     """Show an execution and its events."""
     with read_eyeball(app, project) as eyeball:
@@ -77,9 +71,7 @@ def show(execution_id: str, app: str | None, project: str | None, as_json: bool)
 @user_option
 @click.option("--key", "idempotency_key", required=True, help="The idempotency key.")
 @connection_option
-@app_option
-@project_option
-@json_option
+@usual_options
 def find(tool: str, app: str | None, project: str | None, as_json: bool, **scope: Any) -> None:
     """Find the execution that holds a key. Nothing is run, and it is not a replay."""
     with read_eyeball(app, project) as eyeball:
@@ -97,9 +89,7 @@ def _one_or_many(command: F) -> F:
         click.option("--all", "everything", is_flag=True, help="Every one, with no filter."),
         click.option("--dry-run", is_flag=True, help="Show what the filters match, and stop."),
         click.option("-y", "--yes", is_flag=True, help="Do not ask first, even in a terminal."),
-        app_option,
-        project_option,
-        json_option,
+        usual_options,
     ]
     return with_options(command, options)
 

@@ -3,14 +3,12 @@ import click
 from eyeball.cli.common import (
     app_option,
     change_eyeball,
-    json_option,
-    lives_in_memory,
     project_option,
     read_eyeball,
+    usual_options,
 )
 from eyeball.cli.display import note, print_json, print_table
 from eyeball.cli.views import age
-from eyeball_core.domain.errors import ConfigurationError
 from eyeball_core.services.access.callers import Role
 from eyeball_core.services.codec.wire import to_wire
 
@@ -35,15 +33,11 @@ def keys() -> None:
 def create(name: str, role: str, user_id: str | None, app: str | None, project: str | None) -> None:
     """Make a key, and print its token. The token is not stored, and is never shown again."""
     with change_eyeball(app, project, create=True) as eyeball:
-        if lives_in_memory(eyeball._wiring):
-            raise ConfigurationError("A key in memory:// would end with this command.")
         click.echo(eyeball.keys.create(name, role=role, user_id=user_id).token)
 
 
 @keys.command("list")
-@app_option
-@project_option
-@json_option
+@usual_options
 def list_keys(app: str | None, project: str | None, as_json: bool) -> None:
     """List the keys in the database, by name. Those of EYEBALL_API_KEYS are not among them."""
     with read_eyeball(app, project) as eyeball:

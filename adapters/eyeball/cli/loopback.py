@@ -82,7 +82,7 @@ class Listener(socketserver.ThreadingTCPServer):
             raise EyeballError(ErrorCode.TIMEOUT, message) from None
 
     def handle_error(self, *_: object) -> None:
-        """A browser that hangs up is no news."""
+        """Print nothing, since browsers often hang up early."""
 
     def _read_pasted(self) -> None:
         # Unbuffered, because Python aborts at exit if a thread holds a buffer's lock.
@@ -112,7 +112,7 @@ class _Page(BaseHTTPRequestHandler):
             self._send(404, "Eyeball is waiting for another address.")
 
     def log_message(self, *_: object) -> None:
-        """The address holds the code."""
+        """Log nothing, since the address holds the secret code."""
 
     def _send(self, status: int, text: str) -> None:
         body = text.encode(errors="replace")

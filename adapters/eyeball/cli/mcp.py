@@ -9,7 +9,7 @@ import click
 
 from eyeball.agents.offer import Offer, chosen
 from eyeball.api.root import AsyncEyeball
-from eyeball.cli.common import load_tools, project_option, start_logging, tools_option
+from eyeball.cli.common import app_option, options_of, project_option, start_logging, tools_option
 from eyeball_core.domain.errors import ConfigurationError
 from eyeball_core.domain.events import CallerKind
 from eyeball_core.domain.names import checked_user
@@ -17,6 +17,7 @@ from eyeball_core.domain.names import checked_user
 
 @click.command()
 @tools_option
+@app_option
 @project_option
 @click.option("--user", required=True, metavar="ID", help="The user that every call acts for.")
 @click.option(
@@ -27,7 +28,12 @@ from eyeball_core.domain.names import checked_user
 )
 @click.option("--read-only", is_flag=True, help="Serve only tools that change nothing.")
 def mcp(
-    modules: Sequence[str], project: str | None, user: str, only: Sequence[str], read_only: bool
+    modules: Sequence[str],
+    app: str | None,
+    project: str | None,
+    user: str,
+    only: Sequence[str],
+    read_only: bool,
 ) -> None:
     """Serve the tools to an MCP client over standard input and output."""
     from eyeball.mcp.server import ToolServer
@@ -36,9 +42,8 @@ def mcp(
     start_logging()
     stdout = _take_stdout()
     # A client may end this process at any time, so it takes on nobody else's queued work.
-    eyeball = AsyncEyeball(
-        tools=load_tools(modules), project=project, caller_kind=CallerKind.MCP, worker=False
-    )
+    options = options_of(app, modules, project=project, caller_kind=CallerKind.MCP, worker=False)
+    eyeball = AsyncEyeball(**options)
 
     async def serve() -> None:
         specs = chosen(await eyeball.tools.list(), only or ["*"])

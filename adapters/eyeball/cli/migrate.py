@@ -1,9 +1,6 @@
-import asyncio
-
 import click
 
-from eyeball.cli.common import app_option, options_of
-from eyeball.hosting.loop import new_event_loop
+from eyeball.cli.common import app_option, options_of, run_on_new_loop
 from eyeball.storage.migrations import FORMAT
 from eyeball.wiring import Wiring
 
@@ -17,9 +14,7 @@ def migrate(app: str | None, create: bool) -> None:
     Any process that writes does this when it starts. Use the command to choose the moment, or to
     do it under a role that owns the tables.
     """
-    options = options_of(app)
-    options.update(create=create)
-    store = Wiring(**options).store
+    store = Wiring(**options_of(app, create=create)).store
 
     async def check() -> None:
         try:
@@ -27,6 +22,5 @@ def migrate(app: str | None, create: bool) -> None:
         finally:
             await store.close()
 
-    with asyncio.Runner(loop_factory=new_event_loop) as runner:
-        runner.run(check())
+    run_on_new_loop(check())
     click.echo(f"The database is in format {FORMAT}.")

@@ -6,13 +6,14 @@ from difflib import get_close_matches
 
 import click
 
+from eyeball.cli import advice
 from eyeball.cli.common import (
     app_option,
     by_option,
     change_eyeball,
-    json_option,
     project_option,
     read_eyeball,
+    usual_options,
 )
 from eyeball.cli.display import note, print_json, print_table, say
 from eyeball.cli.views import age
@@ -34,9 +35,7 @@ _user_option = click.option("--user", "user_id", metavar="ID", help="Calls for t
 @_tool_option
 @_user_option
 @by_option
-@app_option
-@project_option
-@json_option
+@usual_options
 def pause(
     tool: str | None,
     user_id: str | None,
@@ -78,9 +77,8 @@ def resume(tool: str | None, user_id: str | None, app: str | None, project: str 
         except EyeballError as error:
             if error.code is not ErrorCode.NOT_FOUND:
                 raise
-            message = (
-                f"There is no pause of exactly {calls_of(tool, user_id)}: see `eyeball pauses`."
-            )
+            listing = advice.command("pauses")
+            message = f"There is no pause of exactly {calls_of(tool, user_id)}: see {listing}."
             raise EyeballError(error.code, message) from None
         say(f"Resumed {calls_of(tool, user_id)} in the project {eyeball._wiring.caller.project}.")
         for other in eyeball.pauses.list():
@@ -89,9 +87,7 @@ def resume(tool: str | None, user_id: str | None, app: str | None, project: str 
 
 
 @click.command()
-@app_option
-@project_option
-@json_option
+@usual_options
 def pauses(app: str | None, project: str | None, as_json: bool) -> None:
     """List the pauses in force, oldest first, with those that a provider's throttle caused."""
     with read_eyeball(app, project) as eyeball:

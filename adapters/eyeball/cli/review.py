@@ -6,24 +6,20 @@ import click
 
 from eyeball.cli import views
 from eyeball.cli.common import (
-    app_option,
     by_option,
     change_eyeball,
-    json_option,
-    project_option,
     read_eyeball,
-    read_json_argument,
+    usual_options,
 )
 from eyeball.cli.display import note, print_json
+from eyeball.cli.json_input import read_json_argument
 from eyeball_core.services.calls.review import Attempted
 from eyeball_core.services.codec.wire import to_wire
 
 
 @click.command("input")
 @click.argument("execution_id")
-@app_option
-@project_option
-@json_option
+@usual_options
 def show_input(execution_id: str, app: str | None, project: str | None, as_json: bool) -> None:
     """Print the private input that the tool was, or will be, called with.
 
@@ -44,9 +40,7 @@ def show_input(execution_id: str, app: str | None, project: str | None, as_json:
 @click.command()
 @click.argument("execution_id")
 @by_option
-@app_option
-@project_option
-@json_option
+@usual_options
 def approve(
     execution_id: str, by: str | None, app: str | None, project: str | None, as_json: bool
 ) -> None:
@@ -59,9 +53,7 @@ def approve(
 @click.argument("execution_id")
 @click.option("--reason", metavar="TEXT", help="Why. It becomes part of the record.")
 @by_option
-@app_option
-@project_option
-@json_option
+@usual_options
 def deny(
     execution_id: str, app: str | None, project: str | None, as_json: bool, **decision: Any
 ) -> None:
@@ -82,9 +74,7 @@ def deny(
 )
 @click.option("--note", metavar="TEXT", help="How you know. It becomes part of the record.")
 @by_option
-@app_option
-@project_option
-@json_option
+@usual_options
 def resolve(
     execution_id: str,
     happened: bool,

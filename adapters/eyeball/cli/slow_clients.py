@@ -10,7 +10,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from eyeball.web.budgets import STEP_BYTES, STEP_SECONDS
 
 TICK_SECONDS = 1.0
-"""Patience is counted in ticks, so that a busy event loop does not use up a client's time."""
+"""Time limits are counted in ticks, so that a busy event loop does not use up a client's time."""
 _HEAD_TICKS = 30
 _CROWDED_HEAD_TICKS = 2
 _STEP_TICKS = STEP_SECONDS + 2  # So that a large body gets its 408 first.
@@ -67,7 +67,7 @@ class TimedProtocol(HttpToolsProtocol):
         self._ticks = self._ticks + 1 if wait == self._last_wait else 0
         self._last_wait = wait
         self._timer = self.loop.call_later(TICK_SECONDS, self._tick)
-        if wait and self._ticks >= self._patience(wait):
+        if wait and self._ticks >= self._ticks_allowed(wait):
             self.transport.abort()  # Closing would wait for an unread answer to be read.
 
     def _wait(self) -> _Wait | None:
@@ -84,13 +84,13 @@ class TimedProtocol(HttpToolsProtocol):
             return _Wait("head", self._requests)
         return None
 
-    def _patience(self, wait: _Wait) -> int:
+    def _ticks_allowed(self, wait: _Wait) -> int:
         if wait.what != "head":
             return _STEP_TICKS
-        return _CROWDED_HEAD_TICKS if len(self.connections) > _crowd() else _HEAD_TICKS
+        return _CROWDED_HEAD_TICKS if len(self.connections) > _crowded_above() else _HEAD_TICKS
 
 
-def _crowd() -> float:
+def _crowded_above() -> float:
     """With more connections than this, the process may soon be unable to open a file."""
     if sys.platform == "win32":
         return inf

@@ -2,7 +2,11 @@ from collections.abc import Iterator
 
 import click
 
-from eyeball.cli.common import app_option, in_engine, json_option, project_option, read_eyeball
+from eyeball.cli.common import (
+    in_engine,
+    read_eyeball,
+    usual_options,
+)
 from eyeball.cli.display import count, note, print_fields, print_json, print_table, say, styled
 from eyeball.cli.troubles import troubles
 from eyeball.cli.views import age
@@ -17,9 +21,7 @@ _MOST_FAILURES = 10
 
 @click.command()
 @click.option("--all-projects", is_flag=True, help="Each project in the database, in turn.")
-@app_option
-@project_option
-@json_option
+@usual_options
 def status(all_projects: bool, app: str | None, project: str | None, as_json: bool) -> None:
     """Show what is waiting, stuck, failing or in doubt, and what to do about it."""
     if all_projects and project is not None:
@@ -40,14 +42,14 @@ def status(all_projects: bool, app: str | None, project: str | None, as_json: bo
         if place:
             say()
         is_named = all_projects or project is not None
-        _print(name, stats, app, name if is_named else None)
+        _print(name, stats, name if is_named else None)
     if others := set(stored) - by_project.keys():
         note(f"The database has {count(len(others), 'other project')}: give --all-projects.")
     elif not by_project:
         note("The database has no projects yet.")
 
 
-def _print(name: str, stats: Stats, app: str | None, named_project: str | None) -> None:
+def _print(name: str, stats: Stats, named_project: str | None) -> None:
     print_fields(
         {
             "Project": styled(name, "bold"),
@@ -62,7 +64,7 @@ def _print(name: str, stats: Stats, app: str | None, named_project: str | None) 
         print_table(rows, ("FAILED", "TOOL", "CODE"))
         if more := len(stats.failures) - len(failures):
             say(f"--json lists {count(more, 'rarer cause')} too.")
-    found = list(troubles(stats, app, named_project))
+    found = list(troubles(stats, named_project))
     for trouble in found:
         say()
         say(styled(trouble.what, "yellow"))

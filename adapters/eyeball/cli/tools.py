@@ -9,20 +9,19 @@ from typing import Any
 import click
 
 from eyeball.api.root import Eyeball
-from eyeball.cli import attach, views
+from eyeball.cli import advice, attach, views
 from eyeball.cli.common import (
-    app_option,
     connection_option,
     in_engine,
-    json_option,
     open_eyeball,
     options_of,
-    project_option,
-    read_json_argument,
+    refuse_memory,
     tools_option,
     user_option,
+    usual_options,
 )
 from eyeball.cli.display import note, print_fields, print_json, print_table, say
+from eyeball.cli.json_input import read_json_argument
 from eyeball.cli.values import due_time, label_option
 from eyeball_core.domain.execution import Execution, Mode
 from eyeball_core.services.calls.requests import checked_input
@@ -39,9 +38,7 @@ def tools() -> None:
 
 @tools.command("list")
 @tools_option
-@app_option
-@project_option
-@json_option
+@usual_options
 def list_tools(modules: Sequence[str], app: str | None, project: str | None, as_json: bool) -> None:
     """List the catalog. It needs no database."""
     with _catalog(app, modules, project) as eyeball:
@@ -56,9 +53,7 @@ def list_tools(modules: Sequence[str], app: str | None, project: str | None, as_
 @tools.command()
 @click.argument("tool")
 @tools_option
-@app_option
-@project_option
-@json_option
+@usual_options
 def show(
     tool: str, modules: Sequence[str], app: str | None, project: str | None, as_json: bool
 ) -> None:
@@ -116,9 +111,7 @@ def show(
     help="Stage a file and add it to the input.",
 )
 @tools_option
-@app_option
-@project_option
-@json_option
+@usual_options
 def run(
     tool: str,
     source: str,
@@ -149,14 +142,17 @@ def run(
             if not (queue or execution.terminal):
                 execution = _after_attempt(eyeball, execution.execution_id)
         except KeyboardInterrupt:
-            note("\nThe call is not cancelled: `eyeball executions list` will show how it ended.")
+            listing = advice.command("executions list")
+            note(f"\nThe call is not cancelled: {listing} will show how it ended.")
             raise click.exceptions.Exit(_INTERRUPTED) from None
+    if not execution.terminal:
+        refuse_memory(eyeball._wiring, "A call that waits for a worker")
     views.print_execution(execution, as_json)
     raise click.exceptions.Exit(_exit_code(execution, queue))
 
 
 def _after_attempt(eyeball: Eyeball, execution_id: str) -> Execution:
-    """Wait only while a process is working on it. This one takes nothing from the queue."""
+    """Wait while any process is running the call, but not while it waits in the queue."""
     in_engine(eyeball, lambda engine, _: engine.tasks.idle(inf))
     execution = eyeball.executions.get(execution_id)
     if views.in_flight(execution):

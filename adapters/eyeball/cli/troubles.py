@@ -1,10 +1,11 @@
 """What in a project's figures needs a person, and the command that deals with it."""
 
-import shlex
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
+from eyeball.cli import advice
 from eyeball.cli.display import count
 from eyeball.cli.pauses import calls_of
 from eyeball.cli.views import age
@@ -21,14 +22,9 @@ class Trouble(NamedTuple):
     advice: str
 
 
-def troubles(stats: Stats, app: str | None, project: str | None) -> Iterator[Trouble]:
-    """The commands name `app` and `project`, so that each can be pasted as it is."""
-
-    def command(words: str, **options: str | None) -> str:
-        options |= {"app": app, "project": project}
-        given = [f"--{name} {shlex.quote(value)}" for name, value in options.items() if value]
-        return f"`{' '.join(['eyeball', words, *given])}`"
-
+def troubles(stats: Stats, project: str | None) -> Iterator[Trouble]:
+    """The suggested commands name `project`, if it is given."""
+    command = partial(advice.command, project=project)
     for find in (_stuck_work, _decisions, _pauses, _webhooks, _failures):
         yield from find(stats, command)
 
@@ -36,6 +32,11 @@ def troubles(stats: Stats, app: str | None, project: str | None) -> Iterator[Tro
 def _stuck_work(stats: Stats, command: Command) -> Iterator[Trouble]:
     queue, start = stats.queue, "Start `eyeball worker` or `eyeball serve` with your tools."
     waiting = queue.due + queue.scheduled + queue.deferred
+    if queue.running and not stats.workers:
+        yield Trouble(
+            f"{count(queue.running, 'call')} running, and no worker is alive.",
+            f"If its process has died, a call stays running until it is recovered. {start}",
+        )
     if waiting and not stats.workers:
         yield Trouble(f"No worker is alive to run {count(waiting, 'queued job')}.", start)
         return

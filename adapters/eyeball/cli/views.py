@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from attrs import astuple
 from rich.text import Text
 
+from eyeball.cli import advice
 from eyeball.cli.display import print_fields, print_json, print_table, say, styled
 from eyeball.config import SECONDS
 from eyeball_core.domain.events import (
@@ -65,8 +67,7 @@ def print_execution(execution: Execution, as_json: bool = False) -> None:
         print_json(to_wire(execution))
         return
     error, latency, resolution = execution.error, execution.latency_ms, execution.resolution
-    answer = error and error.provider
-    details = (answer.toolkit, answer.status, answer.code, answer.request_id) if answer else ()
+    details = astuple(error.provider) if error and error.provider else ()
     print_fields(
         {
             "Execution": execution.execution_id,
@@ -146,7 +147,8 @@ def _detail(execution: Execution) -> str | None:
         return "denied"
     if execution.next_attempt_at:
         return "waiting to retry"
-    if execution.status is Status.PENDING and execution.run_at:
+    is_ahead = execution.run_at and execution.run_at > datetime.now(UTC)
+    if execution.status is Status.PENDING and is_ahead:
         return "scheduled"
     return None
 
@@ -170,7 +172,7 @@ def _remarked(text: str, remark: str | None) -> str:
 
 def _advice(execution: Execution) -> str | None:
     def command(verb: str) -> str:
-        return f"`eyeball executions {verb} {execution.execution_id}`"
+        return advice.command(f"executions {verb} {execution.execution_id}")
 
     if execution.awaiting_approval:
         return f"Read {command('input')}, and then approve or deny it."
@@ -182,7 +184,7 @@ def _advice(execution: Execution) -> str | None:
             f"then run {command('resolve')} with --happened or --not-happened."
         )
     if execution.status is Status.FAILED and not (execution.happened or execution.erased):
-        passing = execution.resolution or (execution.error and execution.error.retryable)
-        condition = "" if passing else "Once the cause is fixed, "
+        needs_no_fix = execution.resolution or (execution.error and execution.error.retryable)
+        condition = "" if needs_no_fix else "Once the cause is fixed, "
         return f"It had no effect. {condition}{command('retry')} queues it again."
     return None

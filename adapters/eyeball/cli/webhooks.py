@@ -5,19 +5,17 @@ import click
 from rich.text import Text
 
 from eyeball.api.root import Eyeball
-from eyeball.cli.audit.options import time_option, yes_option
 from eyeball.cli.common import (
     app_option,
     change_eyeball,
-    json_option,
-    lives_in_memory,
     project_option,
     read_eyeball,
+    usual_options,
+    yes_option,
 )
 from eyeball.cli.display import count, note, print_json, print_table, printable, say, styled
-from eyeball.cli.values import F, with_options
+from eyeball.cli.values import time_option
 from eyeball.cli.views import age
-from eyeball_core.domain.errors import ConfigurationError
 from eyeball_core.services.access.paging import MAX_LIMIT
 from eyeball_core.services.codec.wire import to_wire
 from eyeball_core.services.runtime.ids import timestamp
@@ -37,17 +35,13 @@ _events_option = click.option(
 )
 
 
-def _usual_options(command: F) -> F:
-    return with_options(command, [app_option, project_option, json_option])
-
-
 @click.group()
 def webhooks() -> None:
     """Manage webhook endpoints, see how they are doing, and send events again."""
 
 
 @webhooks.command("list")
-@_usual_options
+@usual_options
 def list_webhooks(app: str | None, project: str | None, as_json: bool) -> None:
     """List the endpoints, newest first, each with its health and its waiting events."""
     with read_eyeball(app, project) as eyeball:
@@ -71,7 +65,7 @@ def list_webhooks(app: str | None, project: str | None, as_json: bool) -> None:
 @click.argument("url")
 @_events_option
 @click.option("--inactive", is_flag=True, help="Send it nothing until it is activated.")
-@_usual_options
+@usual_options
 def create(
     url: str,
     events: Sequence[str],
@@ -85,8 +79,6 @@ def create(
     Without --event, it hears of every execution that ends.
     """
     with change_eyeball(app, project, create=True) as eyeball:
-        if lives_in_memory(eyeball._wiring):
-            raise ConfigurationError("A webhook in memory:// would end with this command.")
         made = eyeball.webhooks.create(url, events=events or [EVERY_OUTCOME], active=not inactive)
     if as_json:
         print_json(to_wire(made))
@@ -100,7 +92,7 @@ def create(
 @click.option("--url", help="Waiting events go there at once.")
 @_events_option
 @click.option("--active/--inactive", default=None, help="Deactivating fails the waiting events.")
-@_usual_options
+@usual_options
 def update(
     endpoint_id: str,
     url: str | None,
@@ -141,7 +133,7 @@ def delete(endpoint_id: str, yes: bool, app: str | None, project: str | None) ->
 
 @webhooks.command()
 @_id_argument
-@_usual_options
+@usual_options
 def rotate_secret(endpoint_id: str, app: str | None, project: str | None, as_json: bool) -> None:
     """Print a new signing secret. The old one stops at once."""
     with change_eyeball(app, project) as eyeball:
@@ -157,7 +149,7 @@ def rotate_secret(endpoint_id: str, app: str | None, project: str | None, as_jso
 @_id_argument
 @click.option("--limit", type=click.IntRange(1, MAX_LIMIT), default=20, show_default=True)
 @click.option("--cursor", help="Go on where an earlier list ended.")
-@_usual_options
+@usual_options
 def deliveries(
     endpoint_id: str,
     limit: int,
@@ -187,7 +179,7 @@ def deliveries(
 @_id_argument
 @click.argument("event_id", metavar="[EVENT]", required=False)
 @time_option("--since", "Every event from this time on, delivered or not.")
-@_usual_options
+@usual_options
 def redeliver(
     endpoint_id: str,
     event_id: str | None,

@@ -6,10 +6,17 @@ from pathlib import Path
 
 import click
 
-from eyeball.cli.common import app_option, load_app, options_of, start_logging, tools_option
+from eyeball.cli.common import (
+    app_option,
+    lives_in_memory,
+    load_app,
+    options_of,
+    run_on_new_loop,
+    start_logging,
+    tools_option,
+)
 from eyeball.cli.display import printable
 from eyeball.hosting.collector import BUSY_THRESHOLD
-from eyeball.hosting.loop import new_event_loop
 from eyeball.wiring import Wiring
 from eyeball_core.domain.names import toolkit_of
 from eyeball_core.services.runtime.logs import log
@@ -26,7 +33,7 @@ def worker(modules: Sequence[str], app: str | None) -> None:
     options = options_of(app, modules)
     wiring = load_app(app)._wiring if app else Wiring(**options)
     if app and not (wiring.settings.worker and wiring.settings.worker_concurrency):
-        # The host only queues in its own processes, and this is the one that is to do the work.
+        # The host's own processes only queue calls, and leave it to this one to run them.
         concurrency = wiring.settings.worker_concurrency or Settings().worker_concurrency
         options.update(worker=True, worker_concurrency=concurrency)
         wiring = Wiring(**options)
@@ -41,12 +48,13 @@ def worker(modules: Sequence[str], app: str | None) -> None:
         try:
             calm_collector()
             click.echo(printable(f"Eyeball is working.\nStore: {store}\n{_tools_of(wiring)}"))
+            if not wiring.settings.worker_concurrency:
+                click.echo("EYEBALL_WORKER_CONCURRENCY is 0, so this worker runs no queued calls.")
             await stop.wait()
         finally:
             await wiring.close()
 
-    with asyncio.Runner(loop_factory=new_event_loop) as runner:
-        runner.run(work())
+    run_on_new_loop(work())
 
 
 def _store_of(wiring: Wiring) -> str:
@@ -62,7 +70,7 @@ def _store_of(wiring: Wiring) -> str:
         place = " ".join(f"{name}={given[name]}" for name in names)
         # An unescaped @ or / in a password leaves parts of it in these.
         return "Postgres" if "@" in place else f"Postgres {place}"
-    if rest[1:] in ("", ":memory:"):
+    if lives_in_memory(wiring):
         return "memory, where no other process can queue work"
     path = Path(rest[1:]).expanduser().absolute()
     advice = "If your work is queued elsewhere, set EYEBALL_DATABASE_URL."
@@ -81,7 +89,7 @@ def _tools_of(wiring: Wiring) -> str:
 
 
 def calm_collector() -> None:
-    """For a process of our own. Calls in flight otherwise set off a collection every few calls."""
+    """Collect garbage less often. It affects the whole process, so only our commands do it."""
     gc.freeze()
     gc.set_threshold(BUSY_THRESHOLD)
 
@@ -95,5 +103,4 @@ def check_start(wiring: Wiring) -> None:
         except StoreUnavailable as error:
             log.warning("Starting without the database; /ready will say when it is back. %s", error)
 
-    with asyncio.Runner(loop_factory=new_event_loop) as runner:
-        runner.run(check())
+    run_on_new_loop(check())

@@ -162,3 +162,8 @@ def test_one_execution_is_erased_only_in_its_own_project(sqlite, two_projects):
     assert f"{chosen}, a call of shop.echo" in result.stderr
     erased = sql(sqlite, "SELECT execution_id FROM eyeball.projections WHERE user_id IS NULL")
     assert erased == [(chosen,)]
+
+
+def test_a_dash_is_standard_output(sqlite, two_projects, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "digest" in audit(sqlite, "checkpoint -o -").stdout

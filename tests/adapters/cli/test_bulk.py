@@ -62,6 +62,11 @@ def test_cancel_takes_the_open_executions_that_the_filters_match(cli, echo, queu
     assert "Cancelled 0 executions" in cli(line).stdout
 
 
+@pytest.mark.parametrize("time", ["1801011200000", "2030-01-31+01:00"])
+def test_a_time_that_would_be_misread_is_refused(cli, time):
+    assert "2030-01-31T12:00Z" in cli("executions cancel --since", time, code=2).stderr
+
+
 def test_retry_takes_each_clean_failure_once_and_says_what_it_skipped(cli, fail, queue, listed):
     clean, doubtful, cancelled = [fail(), fail()], fail(unknown=True), queue()
     cli("executions cancel", cancelled)

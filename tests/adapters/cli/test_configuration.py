@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -118,6 +119,53 @@ def test_a_missing_extra_is_named(cli, monkeypatch):
 def test_a_bad_module_gets_advice_and_no_traceback(cli, folder, source, advice):
     (folder / "broken.py").write_text(f"from eyeball import tool\n{source}\n")
     assert advice in cli("tools list --tools broken", code=1).stderr
+
+
+def test_tools_come_from_a_path_outside_the_current_folder(cli, folder, monkeypatch):
+    (folder / "elsewhere").mkdir()
+    monkeypatch.chdir(folder / "elsewhere")
+    for path in (folder / "shop.py", "../shop.py"):
+        assert "shop.echo" in cli("tools show shop.echo --tools", path).stdout
+
+
+def test_a_file_is_never_taken_for_another_module_of_its_name(cli, folder):
+    (folder / "other").mkdir()
+    (folder / "other/shop.py").touch()
+    refused = cli("tools list --tools shop --tools", folder / "other/shop.py", code=1)
+    assert "another module is named shop" in refused.stderr
+
+
+@pytest.mark.parametrize("url", ["memory://", "sqlite:///:memory:"])
+def test_nothing_is_reported_as_kept_in_a_database_that_ends_with_the_command(
+    cli, monkeypatch, url
+):
+    monkeypatch.setenv("EYEBALL_DATABASE_URL", url)
+    for line in (
+        f"{RUN} --mode async",
+        "connections add resend --user ana",
+        "keys create ana --role viewer",
+        "pause",
+    ):
+        refused = cli(line, input='{"apiKey": "k"}', code=1)
+        assert ("in memory" in refused.stderr, refused.stdout) == (True, "")
+    cli(RUN)
+
+
+def test_mcp_serves_the_hosts_tools_under_its_approval_policy(cli, folder, monkeypatch):
+    (folder / "host.py").write_text(
+        "from eyeball import Eyeball\nfrom shop import echo\n"
+        "eyeball = Eyeball(tools=[echo], require_approval=['shop.*'])\n"
+    )
+
+    class OneCall:
+        def __init__(self, offer, executions, user_id):
+            self.serve = lambda _: offer.call(offer.find("shop.echo"), {}, user_id, "k")
+
+    monkeypatch.setitem(sys.modules, "eyeball.mcp.server", SimpleNamespace(ToolServer=OneCall))
+    for step in ("_take_stdout", "start_logging", "signal.signal"):  # They change the process.
+        monkeypatch.setattr(f"eyeball.cli.mcp.{step}", lambda *_: None)
+    cli("mcp --user ana --app host:eyeball")
+    assert "awaiting approval" in cli("executions list").stdout
 
 
 def test_a_malformed_keyring_stops_the_server_with_one_line(folder):

@@ -1,5 +1,7 @@
 import getpass
 import json
+import re
+import shlex
 import sys
 
 import pytest
@@ -86,3 +88,20 @@ def test_the_report_counts_a_resolved_doubt_as_what_it_turned_out_to_be(cli, fai
         assert tile in page
     assert [id for id in (happened, not_happened, still_unknown) if id in page] == [still_unknown]
     assert "Damage" not in page
+
+
+def test_advice_works_as_printed_in_another_project(cli, fail):
+    def follow(result, *more):
+        command = re.findall(r"`eyeball (executions [^`]*)`", result.stdout)[0]
+        return cli("", *shlex.split(command), *more)
+
+    id = fail("--project", "the shop", unknown=True)
+    shown = cli("executions show", id, "--project", "the shop")
+    assert f"Retry of   {id}" in follow(follow(shown, "--not-happened")).stdout
+
+
+@pytest.mark.parametrize("output", ["42", "-1.5", "true"])
+def test_an_output_may_be_a_number_or_a_boolean(cli, fail, output):
+    line = f"executions resolve {fail(unknown=True)} --happened --output"
+    assert "neither JSON nor a file" in cli(line, "re_42", code=1).stderr
+    assert cli.json(line, output)["resolution"]["output"] == json.loads(output)

@@ -134,7 +134,7 @@ def test_a_slow_but_steady_body_is_read_to_its_end(connect):
 
 def test_silent_connections_go_sooner_when_file_descriptors_run_short(connect, monkeypatch):
     monkeypatch.setattr(slow_clients, "_HEAD_TICKS", 10**6)
-    monkeypatch.setattr(slow_clients, "_crowd", lambda: 3)
+    monkeypatch.setattr(slow_clients, "_crowded_above", lambda: 3)
     clients = [connect() for _ in range(10)]
     eventually(lambda: len(select.select(clients, [], [], 0)[0]) >= 7)
 

@@ -69,10 +69,18 @@ def test_a_long_wait_blames_the_workers_unless_a_pause_explains_it():
     behind = Stats(now, queue, (), (LiveWorker("w", now, now),), (), (), 0, (), ())
     throttle = Pause(now, "gmail.*", "ana", until=now + timedelta(minutes=1))
     [slow], [waiting] = (
-        troubles(each, None, None) for each in (behind, evolve(behind, pauses=(throttle,)))
+        troubles(each, None) for each in (behind, evolve(behind, pauses=(throttle,)))
     )
     assert "a job has been due for 7m" in slow.what
     assert "Providers have asked for 1 wait" in waiting.what
+
+
+def test_a_running_call_needs_attention_when_no_worker_could_recover_it():
+    now = datetime.now(UTC)
+    unwatched = Stats(now, QueueStats(0, 1, 0, 0, 0), (), (), (), (), 0, (), ())
+    [trouble] = troubles(unwatched, None)
+    assert "1 call running, and no worker" in trouble.what
+    assert list(troubles(evolve(unwatched, workers=(LiveWorker("w", now, now),)), None)) == []
 
 
 def test_projects_are_shown_apart(cli, echo, fail):

@@ -10,6 +10,19 @@ from eyeball import Eyeball
 
 RUN = "tools run shop.echo --tools shop --user ana"
 MAIL = json.dumps({"to": ["ben@example.com"], "subject": "Menu", "body": "Attached."})
+CLAIMS = """
+from dataclasses import dataclass
+from eyeball import Attachment, tool
+
+@dataclass
+class Claim:
+    items: list[str]
+    photo: Attachment | None = None
+
+@tool("claims.file")
+def file(claim: Claim, receipt: Attachment) -> str:
+    return receipt.content.decode()
+"""
 
 
 @pytest.fixture
@@ -162,3 +175,14 @@ def test_an_attached_file_goes_to_the_field_that_takes_one(cli, folder, sandbox,
     assert "one file" in cli(f"{compare} --attach old=1 --attach old=2", code=1).stderr
     assert "not a file" in cli(f"{compare} --attach old=3", code=1).stderr
     assert "takes no files" in cli(RUN, "{}", "--attach", "1", code=1).stderr
+
+
+def test_a_file_deep_in_an_object_does_not_make_that_a_field_for_files(cli, folder):
+    (folder / "claims.py").write_text(CLAIMS)
+    (folder / "bill").write_text("paid")
+    line = 'tools run claims.file {"claim":{"items":[]}} --tools claims --user ana --attach bill'
+    assert cli.json(line)["output"] == "paid"
+
+
+def test_a_call_whose_time_has_come_is_not_shown_as_scheduled(cli):
+    assert "scheduled" not in cli(RUN, "--run-at", "2020-01-31T09:00Z").stdout

@@ -34,3 +34,9 @@ def test_a_worker_names_its_postgres_database_and_no_password(greeting, postgres
     assert "Store: Postgres host=" in said
     assert "dbname=" in said
     assert "hunter2" not in said
+
+
+def test_a_worker_with_no_slots_says_that_it_runs_no_calls(greeting, monkeypatch):
+    assert "runs no queued calls" not in greeting()
+    monkeypatch.setenv("EYEBALL_WORKER_CONCURRENCY", "0")
+    assert "runs no queued calls" in greeting()

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from eyeball.api.audit import verify_export
-from eyeball.cli.audit.options import checkpoint_option, spoken
+from eyeball.cli.audit.options import checkpoint_option
 from eyeball.cli.audit.output import output_option, write
 from eyeball.cli.common import (
     app_option,
@@ -17,7 +17,7 @@ from eyeball.cli.common import (
     json_option,
     read_eyeball,
 )
-from eyeball.cli.display import count, progress_bar
+from eyeball.cli.display import count, progress_bar, readable_time
 from eyeball_core.domain.errors import invalid
 from eyeball_core.services.audit.results import Checkpoint, Verification
 from eyeball_core.services.codec.wire import to_wire
@@ -44,8 +44,8 @@ def verify(
             result = eyeball.audit.verify(saved, progress=progress)
     if as_json:
         click.echo(json.dumps({"ok": result.ok, "complete": result.complete, **to_wire(result)}))
-        sys.exit(not result.ok)
-    conclude(result)
+        sys.exit(0 if result.ok else 1)
+    print_verification(result)
 
 
 @click.command()
@@ -74,7 +74,8 @@ def rebuild(app: str | None) -> None:
         raise click.ClickException(message)
 
 
-def conclude(result: Verification) -> None:
+def print_verification(result: Verification) -> None:
+    """It exits with 1 if there is a finding."""
     for finding in result.findings:
         click.echo(finding)
     read = f"{count(result.events, 'event')} of {count(result.executions, 'execution')}"
@@ -84,9 +85,8 @@ def conclude(result: Verification) -> None:
         sys.exit(1)
     click.echo(f"OK: {read} verified" + (f", {result.erased:,} erased." if result.erased else "."))
     if result.pruned_before:
-        click.echo(
-            f"The log is pruned: executions from before {spoken(result.pruned_before)} may be gone."
-        )
+        before = readable_time(result.pruned_before)
+        click.echo(f"The log is pruned: executions from before {before} may be gone.")
     if result.uncovered:
         click.echo(
             "Your checkpoint is older than the pruning, so it does not cover "

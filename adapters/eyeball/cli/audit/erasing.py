@@ -6,9 +6,9 @@ from functools import partial
 import click
 from attrs import evolve
 
-from eyeball.cli.audit.options import past_moment, spoken, time_option, yes_option
-from eyeball.cli.common import app_option, change_eyeball, in_engine, project_option
-from eyeball.cli.display import count, printable, progress_bar, say
+from eyeball.cli.common import app_option, change_eyeball, in_engine, project_option, yes_option
+from eyeball.cli.display import count, note, printable, progress_bar, readable_time, say
+from eyeball.cli.values import past_moment, time_option
 from eyeball_core.domain.errors import supported
 from eyeball_core.domain.execution import Status
 from eyeball_core.domain.names import checked_user
@@ -43,13 +43,13 @@ def erase(
         if not yes:
             if before:
                 found = in_engine(eyeball, partial(_count_older, before))
-                what = f"{count(found, 'execution')} from before {spoken(before)}"
+                what = f"{count(found, 'execution')} from before {readable_time(before)}"
             elif execution_id is not None:
                 one = eyeball.executions.get(execution_id)
                 earlier = " and of the calls that it retried," if one.retry_of else ""
                 what = f"{execution_id}, a call of {one.tool},{earlier}"
             else:
-                found = in_engine(eyeball, partial(_count_users, user_id))
+                found = in_engine(eyeball, partial(_count_for_user, user_id))
                 what = f"the user {user_id!r}, who has {count(found, 'execution')}"
             question = f"Erase the personal data of {what} in {where}? It cannot be undone."
             click.confirm(printable(question), abort=True, err=True)
@@ -62,10 +62,10 @@ def erase(
         f"{count(done.files, 'file')} and {count(done.connections, 'connection')} in {where}."
     )
     if user_id and not (done.executions or done.files or done.connections):
-        click.echo("That project holds nothing of the user. --project names another.", err=True)
+        note("That project holds nothing of the user. To look in another, give --project.")
 
 
-async def _count_users(user_id: str | None, engine: Engine, caller: Caller) -> int:
+async def _count_for_user(user_id: str | None, engine: Engine, caller: Caller) -> int:
     theirs = ExecutionFilter(caller.project, user_id=checked_user(user_id, "--user"))
     return await engine.ports.store.executions.count(theirs)
 

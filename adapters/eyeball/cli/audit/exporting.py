@@ -6,10 +6,11 @@ from pathlib import Path
 import click
 
 from eyeball import config
-from eyeball.cli.audit.options import checkpoint_option, time_option
+from eyeball.cli.audit.options import checkpoint_option
 from eyeball.cli.audit.output import output_option, write
 from eyeball.cli.common import app_option, in_engine, project_option, read_eyeball
 from eyeball.cli.display import note, progress_bar
+from eyeball.cli.values import time_option
 from eyeball.report import render
 from eyeball.report.summary import Period, summarise
 from eyeball.wiring import Wiring

@@ -11,14 +11,14 @@ import click
 output_option = click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    type=click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path),
     help="Write to this file, not to standard output.",
 )
 
 
 def write(texts: Iterable[str], output: Path | None) -> None:
     data = map(str.encode, texts)
-    if output is None:
+    if output is None or output == Path("-"):
         sys.stdout.buffer.writelines(data)
         return
     try:

@@ -4,9 +4,9 @@ from datetime import datetime
 
 import click
 
-from eyeball.cli.audit.options import past_moment, spoken, time_option, yes_option
-from eyeball.cli.common import app_option, change_eyeball, read_eyeball
-from eyeball.cli.display import count, note, progress_bar
+from eyeball.cli.common import app_option, change_eyeball, read_eyeball, yes_option
+from eyeball.cli.display import count, note, progress_bar, readable_time
+from eyeball.cli.values import past_moment, time_option
 from eyeball_core.services.audit.results import Pruning
 
 
@@ -40,7 +40,8 @@ def prune(app: str | None, before: datetime, dry_run: bool, yes: bool) -> None:
 
 
 def _what(pruning: Pruning, before: datetime) -> str:
+    amount = f"{count(pruning.executions, 'execution')} ({count(pruning.events, 'event')})"
     return (
-        f"{count(pruning.executions, 'execution')} ({count(pruning.events, 'event')}) from before "
-        f"{spoken(before)}, in every project. Old ones that are still needed: {pruning.kept:,}."
+        f"{amount} from before {readable_time(before)}, in every project. "
+        f"Old ones that are still needed: {pruning.kept:,}."
     )
