@@ -10,6 +10,8 @@ from eyeball.report.summary import OUTCOMES, Summary
 
 _LEFT, _TOP, _WIDTH, _HEIGHT = 56, 10, 800, 180
 _LEAST_BARS = 12
+_LAST_DAY = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
+"""A damaged log can hold any time, and the bars after it must still have a date."""
 
 
 def span_name(minutes: int) -> str:
@@ -18,10 +20,10 @@ def span_name(minutes: int) -> str:
 
 
 def chart(summary: Summary) -> Element:
-    span, first = summary.span, min(summary.minutes)
-    bars = max(_LEAST_BARS, (max(summary.minutes) - first) // span + 1)
+    span, first = summary.span_minutes, min(summary.by_span)
+    bars = max(_LEAST_BARS, (max(summary.by_span) - first) // span + 1)
     width = _WIDTH / bars
-    step = _round_step(max(each.total() for each in summary.minutes.values()) / 4)
+    step = _round_step(max(each.total() for each in summary.by_span.values()) / 4)
     parts = []
     for line in range(5):
         y = _TOP + _HEIGHT * (1 - line / 4)
@@ -29,14 +31,15 @@ def chart(summary: Summary) -> Element:
         parts.append(tag("text", f"{line * step:,}", x=_LEFT - 8, y=y + 4, text_anchor="end"))
     for index in range(bars):
         start, x, y = first + index * span, _LEFT + index * width, _TOP + _HEIGHT
-        moment = datetime.fromtimestamp(min(start * 60, 253_402_214_400), UTC)
+        moment = datetime.fromtimestamp(min(start * 60, _LAST_DAY), UTC)
         label = f"{moment:%d %b %Y}" if span >= 1440 else f"{moment:%d %b %H:%M}"
         if index % ceil(bars / 6) == 0:
             at = {"x": f"{x + width / 2:.1f}", "y": y + 20}
             parts.append(tag("text", label, text_anchor="middle", **at))
-        counts = summary.minutes.get(start, Counter[str]())
+        counts = summary.by_span.get(start, Counter[str]())
         for outcome in filter(counts.get, OUTCOMES):
-            height = max(1.5, _HEIGHT * counts[outcome] / (4 * step))  # One in a million shows.
+            # The minimum keeps a rare outcome visible.
+            height = max(1.5, _HEIGHT * counts[outcome] / (4 * step))
             y -= height
             box = {"x": x + width * 0.12, "y": y, "width": width * 0.76, "height": height}
             title = tag("title", f"{label}: {counts[outcome]:,} {outcome}")

@@ -98,17 +98,17 @@ def _outcomes(summary: Summary, totals: Counter[str]) -> Element:
     heading = tag("h2", "Outcomes over time")
     caveat = (
         None
-        if summary.whole
+        if summary.is_complete
         else tag("p.caveat", "Damaged executions are missing from these figures.")
     )
     if not totals:
         empty = tag("p", "There are no executions to count.")
-        return tag("section", heading, empty if summary.whole else caveat)
+        return tag("section", heading, empty if summary.is_complete else caveat)
     tiles = (
         tag(f"li.{name}", tag("b", f"{totals[name]:,}"), label) for name, label in _LABELS.items()
     )
     note = (
-        f"Executions per {span_name(summary.span)}, by the time of their creation in UTC. "
+        f"Executions per {span_name(summary.span_minutes)}, by the time of their creation in UTC. "
         f"Of {totals.total():,} in all, {summary.replays:,} were asked for again under the same "
         "key, and answered from the record. One in doubt is not counted as failed or cancelled."
     )

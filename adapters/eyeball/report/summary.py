@@ -46,7 +46,7 @@ class Period:
     def select(self, entries: Sequence[Entry]) -> list[Entry]:
         """Ids sort by the time of their creation. This also leaves out receipts."""
         first = first_id("exe", self.since) if self.since else "exe_"
-        end = first_id("exe", self.until) if self.until else "exf"
+        end = first_id("exe", self.until) if self.until else "exf"  # after every exe_ id
         return [each for each in entries if first <= str(each.stream) < end]
 
 
@@ -73,10 +73,9 @@ class Summary:
     pruned_before: datetime | None
     events: int = 0
     tools: defaultdict[str, ToolFigures] = Factory(lambda: defaultdict(ToolFigures))
-    minutes: defaultdict[int, Counter[str]] = Factory(lambda: defaultdict(Counter))
-    """Outcomes by when the execution was created: a span's first minute since the Unix epoch."""
-    span: int = 1
-    """How many minutes each of those covers."""
+    by_span: defaultdict[int, Counter[str]] = Factory(lambda: defaultdict(Counter))
+    """Outcomes by time of creation. A key is a span's start, in minutes since the Unix epoch."""
+    span_minutes: int = 1
     causes: defaultdict[tuple[str, str], Counter[str]] = Factory(lambda: defaultdict(Counter))
     """Failed and unknown outcomes, by error code and tool."""
     replays: int = 0
@@ -85,7 +84,7 @@ class Summary:
     resolved_by_a_person: int = 0
     in_doubt: list[Execution] = Factory(list)
     """The newest ones, newest first."""
-    whole: bool = True
+    is_complete: bool = True
     """False if damage kept part of the log from being counted."""
 
 
@@ -106,7 +105,7 @@ async def summarise(
         verdict = await verdict_for(store, project, await verify(store, given, progress), given)
         summary = Summary(project, engine.ports.clock.now(), period, verdict, horizon.before)
         await _fold(summary, store, horizon)
-        # A pruning that began meanwhile has cut some executions short.
+        # Start again if a pruning began meanwhile, since it may have removed events midway.
         if (await horizon_of(store)).number == horizon.number:
             return summary
 
@@ -117,9 +116,9 @@ async def _fold(summary: Summary, store: AuditStore, horizon: Horizon) -> None:
         staying = [each for each in summary.period.select(entries) if not horizon.is_going(each)]
         for entry in await _in_project(store, summary.project, staying):
             try:
-                _take(summary, unfinished, entry, horizon)
+                _apply(summary, unfinished, entry, horizon)
             except UNREADABLE:
-                summary.whole = False
+                summary.is_complete = False
     for state in unfinished.values():
         _count(summary, state)
     in_doubt = (state for state in unfinished.values() if state.outcome_unknown)
@@ -133,7 +132,7 @@ async def _in_project(store: AuditStore, project: str, entries: list[Entry]) -> 
     return [each for each in entries if each.stream in ours or known.get(each.stream) == project]
 
 
-def _take(
+def _apply(
     summary: Summary, unfinished: dict[str, Execution], entry: Entry, horizon: Horizon
 ) -> None:
     summary.events += 1
@@ -172,18 +171,20 @@ def _count(summary: Summary, state: Execution) -> None:
     if state.started_at and state.latency_ms is not None:
         figures.latencies[round(state.latency_ms, 3 - len(str(state.latency_ms)))] += 1
     minute = int(state.created_at.timestamp() // 60)
-    start = minute - minute % summary.span
-    is_new = start not in summary.minutes
-    summary.minutes[start][outcome] += 1
+    start = minute - minute % summary.span_minutes
+    is_new = start not in summary.by_span
+    summary.by_span[start][outcome] += 1
     if is_new:
-        _widen(summary)
+        _widen_spans(summary)
 
 
-def _widen(summary: Summary) -> None:
-    """Each span divides the next, so counts merge exactly."""
-    extent = max(summary.minutes) - min(summary.minutes)
-    fitting = (span for span in _SPANS if span >= summary.span and extent < span * _MOST_SPANS)
-    if (span := next(fitting, _SPANS[-1])) != summary.span:
-        finer, summary.minutes, summary.span = summary.minutes, defaultdict(Counter), span
-        for start, outcomes in finer.items():
-            summary.minutes[start - start % span] += outcomes
+def _widen_spans(summary: Summary) -> None:
+    """Merge spans until the chart can show them all. Each length divides the next."""
+    extent = max(summary.by_span) - min(summary.by_span)
+    longer = (span for span in _SPANS if span >= summary.span_minutes)
+    span = next((span for span in longer if extent < span * _MOST_SPANS), _SPANS[-1])
+    if span != summary.span_minutes:
+        merged: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        for start, outcomes in summary.by_span.items():
+            merged[start - start % span] += outcomes
+        summary.by_span, summary.span_minutes = merged, span

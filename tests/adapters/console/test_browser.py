@@ -412,6 +412,15 @@ def test_the_key_is_kept_only_for_the_tab_and_until_it_stops_working(console):
     console.forgive("401")
 
 
+def test_a_key_in_the_address_keeps_its_plus_signs(console):
+    page = console.page
+    with page.expect_request(re.compile("/v1/caller")) as asked:
+        page.goto(f"{console.site.url}/console#key=base+64%2F==")
+    assert asked.value.headers["authorization"] == "Bearer base+64/=="
+    console.shows("That key is wrong")
+    console.forgive("401")
+
+
 def test_loading_and_outages_are_shown_and_pass(console):
     page, requests = console.page, []
     listing = re.compile("/v1/executions")

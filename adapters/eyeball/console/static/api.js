@@ -4,14 +4,14 @@ import { PREFIX, session } from "./session.js";
 
 const TIMEOUT_MS = 30_000;
 
-export class ApiError extends Error {
+class ApiError extends Error {
   /** `status` is 0 if no answer came. */
   constructor(status, message, retryAfterSeconds = 0) {
     super(message);
     Object.assign(this, { status, retryAfterSeconds });
   }
 
-  get mayPass() {
+  get isTransient() {
     return this.status === 0 || this.status === 429 || this.status >= 500;
   }
 }

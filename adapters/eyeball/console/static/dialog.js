@@ -52,7 +52,7 @@ export function ask({ title, body, confirm, kind = "primary", submit }) {
 
   draw();
   dialog.showModal();
-  // Never anything in which Enter confirms: the key that opened the dialog may still be down.
+  // Focus nothing in which Enter would confirm: the key that opened the dialog may still be down.
   (dialog.querySelector("[autofocus]") ?? dialog.querySelector("h2")).focus();
   dialog.oncancel = (event) => {
     if (isBusy) event.preventDefault();

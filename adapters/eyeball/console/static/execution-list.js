@@ -1,4 +1,4 @@
-// Loads a page of executions into a SteadyList, and keeps its rows true after they have left it.
+// Loads a page of executions into a SteadyList, and refreshes rows that have left that page too.
 
 import { get, getIfThere, route } from "./api.js";
 import { changed } from "./router.js";

@@ -64,5 +64,5 @@ function menu(current, stats) {
 
 function staleWarning({ error, loadedAt }) {
   const words = `${error.message} This screen is as it was on ${dayAndTime(loadedAt)}.`;
-  return h("p", icon("alert"), h("span", words, error.mayPass && " Trying again."));
+  return h("p", icon("alert"), h("span", words, error.isTransient && " Trying again."));
 }

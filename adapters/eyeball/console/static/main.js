@@ -87,7 +87,7 @@ async function identify() {
   const answer = await get("caller").catch((error) => error);
   if (key !== session.key || session.caller) return;
   if (answer instanceof Error) {
-    if (!answer.mayPass) setKey(null);
+    if (!answer.isTransient) setKey(null);
     refusal = answer;
     return redraw();
   }
@@ -131,7 +131,7 @@ function redraw() {
   const card = focused?.closest("article");
   document.title = `${screen.title} · ${session.caller.project} · Eyeball`;
   patch(root, frame(section, content, screenPoller, app));
-  // The button that was used has gone, and the keyboard should go on from where it was.
+  // If the focused button has gone, move the focus to its card or to the heading.
   if (focused && !focused.isConnected)
     (card?.isConnected ? card : root.querySelector("h1")).focus();
 }

@@ -51,7 +51,7 @@ export class Poller {
   }
 
   #schedule(tookMs) {
-    if (this.error && !this.error.mayPass) return;
+    if (this.error && !this.error.isTransient) return;
     const pause = this.#isWantedAgain ? 0 : Math.max(this.#intervalMs, REST_FACTOR * tookMs);
     const asked = (this.error?.retryAfterSeconds ?? 0) * 1000;
     this.#timer = setTimeout(() => this.#ifVisible(), Math.max(pause, asked));

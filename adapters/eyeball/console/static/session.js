@@ -19,7 +19,8 @@ export function setKey(key) {
 
 /** Moves a key out of the address, so that it is not bookmarked or shared with a link. */
 export function takeKeyFromAddress() {
-  const key = new URLSearchParams(location.hash.slice(1)).get("key");
+  // In a query, + stands for a space. In a key it is itself.
+  const key = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("key");
   if (key === null || location.hash.startsWith("#/")) return;
   history.replaceState(null, "", "#/");
   setKey(key);

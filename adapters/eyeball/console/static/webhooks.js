@@ -48,7 +48,7 @@ export function webhooksScreen({ query }, app) {
   function rows() {
     if (list.items.length > 0)
       return table("endpoints", COLUMNS, list.items, (each) => each.endpointId);
-    const how = ["Add one with ", h("code", "POST /v1/webhooks"), " to be told of each outcome."];
+    const how = ["To be told of each outcome, run ", h("code", "eyeball webhooks create URL"), "."];
     return empty("send", "No endpoints yet", how);
   }
 
