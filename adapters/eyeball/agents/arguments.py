@@ -1,4 +1,4 @@
-"""Forgives three slips that models make: a raw line break in a string, null for a field left
+"""Repairs three mistakes that models make: a raw line break in a string, null for a field left
 out, and JSON inside a string.
 
 Only what the schema refuses is touched, so a valid input is never changed, and text that merely
@@ -20,22 +20,24 @@ from eyeball_core.services.codec.wire import dumps
 Path = tuple[str | int, ...]
 
 _ROUNDS = 5
-"""What a string held may have slips of its own."""
+"""JSON that was inside a string may need repairs of its own."""
 _MAX_COMMAS = 20_000
-"""Bounds the values, since listing an error for each of very many would stall the loop."""
+"""A larger input is not repaired, since listing an error for each value would stall the loop."""
 _ABSENT = object()
 
 
-class Mender:
+class Repairer:
     def __init__(self, schema: Mapping[str, Any]) -> None:
         document = plain(schema)
         validator = validator_cls_for(document)
         self._validator = validator(document, validate_formats=False, offline=True)
 
-    def mended(self, arguments: object) -> dict[str, Any]:
+    def repaired(self, arguments: object) -> dict[str, Any]:
         """The input that a model meant. Raises EyeballError unless it gave a JSON object."""
         input = checked_input(parsed(arguments))
-        for _ in range(_ROUNDS if dumps(input).count(b",") <= _MAX_COMMAS else 0):
+        if dumps(input).count(b",") > _MAX_COMMAS:
+            return input
+        for _ in range(_ROUNDS):
             repairs, _ = _repairs(self._validator.iter_errors(input))
             if not repairs:
                 break
@@ -54,11 +56,11 @@ class Mender:
 def parsed(arguments: object) -> object:
     """A model's arguments as a value. Raises EyeballError for text that is not JSON."""
     if isinstance(arguments, str):
-        arguments = _parsed(arguments) if arguments.strip() else None
+        arguments = _from_json(arguments) if arguments.strip() else None
     return {} if arguments is None else arguments
 
 
-def _parsed(text: str) -> Any:
+def _from_json(text: str) -> Any:
     try:
         return json.loads(text, strict=False)
     except RecursionError:
@@ -76,12 +78,13 @@ def _repairs(errors: Iterable[ValidationError]) -> tuple[dict[Path, object], int
         if value is None and path and isinstance(path[-1], str):
             repairs[path] = _ABSENT
         elif branches := getattr(error.kind, "context", None):
-            nearest, unmended = min(map(_repairs, branches), key=lambda b: (b[1], len(b[0])))
+            # Of a union, take the branch that leaves the fewest errors, with the fewest repairs.
+            nearest, unrepaired = min(map(_repairs, branches), key=lambda b: (b[1], len(b[0])))
             repairs |= nearest
-            left += unmended
+            left += unrepaired
         elif error.kind.name == "type" and isinstance(value, str) and path:
             try:
-                repairs[path] = _parsed(value)
+                repairs[path] = _from_json(value)
             except EyeballError:
                 left += 1
         else:

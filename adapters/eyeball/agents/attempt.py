@@ -6,12 +6,11 @@ The engine runs a stand-in, which tells the framework to go ahead and waits to h
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
-from contextlib import suppress
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from types import TracebackType
 from typing import Any, Self
 
-from eyeball.agents.bridge import Bridge
+from eyeball.agents.bridge import AnyFuture, Bridge, wait_for_any
 from eyeball.agents.results import Result, failure, result_of
 from eyeball_core.domain.errors import ErrorCode, EyeballError, ToolError
 from eyeball_core.domain.execution import Execution
@@ -29,20 +28,30 @@ class Attempt:
     counts, and with none it is unknown. A ToolError is reported and swallowed.
     """
 
+    _record: AnyFuture[Execution | EyeballError]
+
     def __init__(self, bridge: Bridge, execute: Callable[[StandIn], Awaitable[Execution]]) -> None:
         self.may_run = False
         self._bridge = bridge
         self._execute = execute
+        self._dispatched: Future[None] = Future()
         self._outcome: Future[Json] = Future()
         self._outcome.set_running_or_notify_cancel()  # so that no waiter can cancel it
 
     @property
+    def record(self) -> Execution | EyeballError:
+        """After the block: the execution, or the executor's refusal."""
+        return self._record.result()
+
+    @property
     def result(self) -> Result:
-        """What the record says, after the block. After a success, nobody needs it."""
-        record = self._recorded.result()
+        """After the block: what to tell the model, if the tool gave no output just now."""
+        record = self.record
         return failure(record.error) if isinstance(record, EyeballError) else result_of(record)
 
     def succeeded(self, output: object) -> None:
+        if self._outcome.done():
+            return
         try:
             self._outcome.set_result(Output.of(output))
         except NotJson as error:  # The call took effect all the same.
@@ -50,9 +59,8 @@ class Attempt:
 
     def rejected(self) -> None:
         """The tool or the framework turned the call down. The key stays free."""
-        self.failed(
-            ToolError(ErrorCode.INVALID_INPUT, "The call was turned down, and did nothing.")
-        )
+        message = "The call was turned down, and did nothing."
+        self.failed(ToolError(ErrorCode.INVALID_INPUT, message))
 
     def suspended(self) -> None:
         """The tool stopped to wait for a person or for the host. The key stays free."""
@@ -61,62 +69,58 @@ class Attempt:
 
     def failed(self, error: BaseException | None = None) -> None:
         """Only a ToolError can say that there was no effect. Others' messages are not recorded."""
+        if self._outcome.done():
+            return
         if not isinstance(error, ToolError):
             what = f"raised {type(error).__name__}" if error else "reported an error"
             error = ToolError(ErrorCode.PROVIDER_ERROR, f"The tool {what}.", outcome_unknown=True)
-        if not self._outcome.done():
-            self._outcome.set_exception(error)
+        self._outcome.set_exception(error)
 
     def __enter__(self) -> Self:
         try:
-            self.may_run = self._bridge.run_blocking(self._begin)
-        except BaseException:
-            self.suspended()
-            raise
+            self._record = record = self._bridge.start_blocking(self._run)
+            either: list[Future[Any]] = [self._dispatched, record]
+            wait(either, return_when=FIRST_COMPLETED)
+            self._decide_whether_to_run()
+        finally:
+            self._release_unless_running()
         return self
 
     async def __aenter__(self) -> Self:
         try:
-            self.may_run = await self._bridge.run(self._begin)
-        except BaseException:  # The commit goes on, though the tool will not be called.
-            self.suspended()
-            raise
+            self._record = await self._bridge.start(self._run)
+            await wait_for_any(self._dispatched, self._record)
+            self._decide_whether_to_run()
+        finally:
+            self._release_unless_running()
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> bool:
-        if self.may_run:
-            self._unless_reported(error)
-            self._bridge.run_blocking(self._end)
+        self.failed(error)
+        self._record.result()
         return isinstance(error, ToolError)
 
     async def __aexit__(
         self, _: object, error: BaseException | None, __: TracebackType | None
     ) -> bool:
-        if self.may_run:
-            self._unless_reported(error)
-            if not isinstance(error, GeneratorExit):
-                await self._bridge.run(self._end)
+        self.failed(error)
+        if self.may_run and not isinstance(error, GeneratorExit):
+            await wait_for_any(self._record)
+            self._record.result()
         return isinstance(error, ToolError)
 
-    def _unless_reported(self, error: BaseException | None) -> None:
-        if not self._outcome.done():
-            self.failed(error)
+    def _decide_whether_to_run(self) -> None:
+        if self._record.done():  # It was replayed, refused, or cancelled just after its dispatch.
+            self._record.result()  # This raises any fault that is not a refusal.
+        else:
+            self.may_run = True
+
+    def _release_unless_running(self) -> None:
+        """The commit goes on after an interruption, so the stand-in may still need an outcome."""
+        if not self.may_run:
+            self.suspended()
 
     # The rest runs on the engine's loop.
-
-    async def _begin(self) -> bool:
-        self._dispatched_or_over = asyncio.Event()
-        self._recorded = asyncio.create_task(self._run())
-        self._recorded.add_done_callback(lambda _: self._dispatched_or_over.set())
-        await self._dispatched_or_over.wait()
-        if not self._recorded.done():
-            return True
-        self.suspended()  # in case it was dispatched, and cancelled at once
-        await self._recorded  # This raises any fault that is not a refusal.
-        return False
-
-    async def _end(self) -> None:
-        await asyncio.shield(self._recorded)
 
     async def _run(self) -> Execution | EyeballError:
         try:
@@ -125,11 +129,9 @@ class Attempt:
             return refusal
 
     async def _stand_in(self) -> Json:
-        loop, reported = asyncio.get_running_loop(), asyncio.Event()
-        self._outcome.add_done_callback(lambda _: _set_from_any_thread(reported, loop))
-        self._dispatched_or_over.set()
+        self._dispatched.set_result(None)
         try:
-            await reported.wait()
+            await wait_for_any(self._outcome)
         except asyncio.CancelledError:  # The tool goes on, and its outcome will close the doubt.
             late = asyncio.wrap_future(self._outcome)
             late.add_done_callback(_mark_as_read)
@@ -137,14 +139,6 @@ class Attempt:
         return self._outcome.result()
 
 
-def _set_from_any_thread(event: asyncio.Event, loop: asyncio.AbstractEventLoop) -> None:
-    if asyncio._get_running_loop() is loop:
-        event.set()
-    else:
-        with suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
-            loop.call_soon_threadsafe(event.set)
-
-
 def _mark_as_read(outcome: asyncio.Future[Any]) -> None:
-    """Or asyncio logs a failure that comes when nobody is listening."""
+    """Otherwise asyncio logs a failure that comes when nobody is listening."""
     outcome.exception()

@@ -1,6 +1,6 @@
 """What the framework integrations share: whose call it is, its key, and how it is run."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 from uuid import UUID
@@ -8,8 +8,8 @@ from uuid import UUID
 from eyeball.agents.arguments import parsed
 from eyeball.agents.attempt import Attempt, StandIn
 from eyeball.agents.bridge import Bridge
-from eyeball.agents.history import History, Stamp, digest_of, holders_needed, repeat_of
-from eyeball.agents.keys import Call, key_of, labels_of, written
+from eyeball.agents.history import History, Stamp, holders_needed, repeat_of
+from eyeball.agents.keys import Call, key_of, labels_of
 from eyeball.agents.naming import agent_tool_name
 from eyeball.agents.offer import Offer, chosen
 from eyeball.agents.results import Result
@@ -24,17 +24,24 @@ Setting: TypeAlias = str | Callable[[Context], str | None]
 """A string, or a function of the framework's context that gives one."""
 
 
-class Asker(NamedTuple):
-    user_id: str
-    conversation: str
-
-
 class Request(NamedTuple):
     call: Call
     user_id: str
-    key: str
-    labels: dict[str, str]
-    stamp: Stamp
+    conversation: str
+    repeat: int = 0
+    """How many identical calls came before it. See `history`."""
+
+    @property
+    def key(self) -> str:
+        return key_of(self.conversation, self.call.tool, self.call.text, self.repeat)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return labels_of(self.conversation, self.call.id)
+
+    @property
+    def stamp(self) -> Stamp:
+        return Stamp(self.call.digest, self.repeat)
 
 
 class Guard(Generic[Context]):
@@ -47,57 +54,40 @@ class Guard(Generic[Context]):
         offer: Iterable[str],
     ) -> None:
         self.bridge = bridge = Bridge(eyeball)
-        self._user_id = user_id
-        self._conversation = conversation
-        if not callable(user_id):
-            _checked(user_id, "user_id", names.MAX_USER_ID)
-        if not callable(conversation):
-            _checked(conversation, "conversation", names.MAX_IDEMPOTENCY_KEY)
+        self._user_id = _reader(user_id, "user_id", names.MAX_USER_ID)
+        self._conversation = _reader(conversation, "conversation", names.MAX_IDEMPOTENCY_KEY)
         self.read_only = frozenset(_listed(read_only, "read_only"))
         specs = chosen(bridge.wiring.catalog.specs(), _listed(offer, "offer"))
         self._offer = Offer(bridge.tools, bridge.executions, specs)
         self.offered = {names.restricted(spec.name): spec for spec in specs}
         """Eyeball's own tools, by the names that the model calls them."""
 
-    def asker(self, context: Context) -> Asker:
-        """Raises ConfigurationError rather than guess."""
-        user_id, conversation = (
-            setting(context) if callable(setting) else setting
-            for setting in (self._user_id, self._conversation)
-        )
-        return Asker(
-            _checked(user_id, "user_id", names.MAX_USER_ID),
-            _checked(conversation, "conversation", names.MAX_IDEMPOTENCY_KEY),
-        )
+    def first_request(self, context: Context, call: Call) -> Request:
+        """The request for a call that repeats no other."""
+        return Request(call, self._user_id(context), self._conversation(context))
 
-    def request(self, asker: Asker, call: Call, repeat: int) -> Request:
-        key = key_of(asker.conversation, call.tool, written(call.arguments), repeat)
-        labels = labels_of(asker.conversation, call.id)
-        return Request(call, asker.user_id, key, labels, Stamp(digest_of(call), repeat))
+    async def request(self, context: Context, call: Call, history: History) -> Request:
+        first, holders = self.first_request(context, call), {}
+        if count := holders_needed(call, history):
+            holders = await self.bridge.run(partial(self.holders, first, count))
+        return first._replace(repeat=repeat_of(call, history, holders))
 
-    async def repeat(self, asker: Asker, call: Call, history: History) -> int:
-        holders = {}
-        if needed := holders_needed(call, history):
-            holders = await self.bridge.run(partial(self._holders, asker, call, needed))
-        return repeat_of(call, history, holders)
+    def request_blocking(self, context: Context, call: Call, history: History) -> Request:
+        first, holders = self.first_request(context, call), {}
+        if count := holders_needed(call, history):
+            holders = self.bridge.run_blocking(partial(self.holders, first, count))
+        return first._replace(repeat=repeat_of(call, history, holders))
 
-    def repeat_blocking(self, asker: Asker, call: Call, history: History) -> int:
-        holders = {}
-        if needed := holders_needed(call, history):
-            holders = self.bridge.run_blocking(partial(self._holders, asker, call, needed))
-        return repeat_of(call, history, holders)
-
-    async def _holders(self, asker: Asker, call: Call, count: int) -> dict[int, Execution | None]:
-        return {each: await self.holder(self.request(asker, call, each)) for each in range(count)}
-
-    async def holder(self, request: Request) -> Execution | None:
-        """The execution that holds a request's key. Call it through the bridge."""
-        tool = request.call.tool
-        return await self.bridge.executions.find(
-            tool if tool in self.offered else agent_tool_name(tool),
-            user_id=request.user_id,
-            idempotency_key=request.key,
-        )
+    async def holders(self, first: Request, count: int) -> dict[int, Execution | None]:
+        """The executions of a call's first few numbers. Call it through the bridge."""
+        tool = first.call.tool
+        name = tool if tool in self.offered else agent_tool_name(tool)
+        return {
+            number: await self.bridge.executions.find(
+                name, user_id=first.user_id, idempotency_key=first._replace(repeat=number).key
+            )
+            for number in range(count)
+        }
 
     def attempt(self, request: Request) -> Attempt:
         """For one of the agent's own tools."""
@@ -116,15 +106,14 @@ class Guard(Generic[Context]):
         return Attempt(self.bridge, execute)
 
     async def call_offered(self, request: Request) -> Result:
-        return await self.bridge.run(self._offered_call(request))
+        return await self.bridge.run(partial(self._call_offered, request))
 
     def call_offered_blocking(self, request: Request) -> Result:
-        return self.bridge.run_blocking(self._offered_call(request))
+        return self.bridge.run_blocking(partial(self._call_offered, request))
 
-    def _offered_call(self, request: Request) -> Callable[[], Awaitable[Result]]:
+    async def _call_offered(self, request: Request) -> Result:
         spec = self.offered[request.call.tool]
-        return partial(
-            self._offer.call,
+        return await self._offer.call(
             spec,
             request.call.arguments,
             request.user_id,
@@ -132,6 +121,14 @@ class Guard(Generic[Context]):
             labels=request.labels,
             retry_failed=True,
         )
+
+
+def _reader(setting: Setting[Context], name: str, limit: int) -> Callable[[Context], str]:
+    """A string is checked now, and a function's result at each call."""
+    if callable(setting):
+        return lambda context: _checked(setting(context), name, limit)
+    value = _checked(setting, name, limit)
+    return lambda _: value
 
 
 def _checked(value: object, setting: str, limit: int) -> str:

@@ -7,19 +7,38 @@ repeat from the first call. The executor scopes it by user.
 import json
 import re
 from contextlib import suppress
+from functools import cached_property
 from hashlib import sha256
-from typing import NamedTuple
+
+from attrs import frozen
 
 from eyeball.agents.arguments import parsed
 from eyeball_core.domain import names
 from eyeball_core.domain.errors import EyeballError
 
+_SORTED_JSON = json.JSONEncoder(sort_keys=True, default=str)
 
-class Call(NamedTuple):
+
+@frozen
+class Call:
     id: str
     tool: str
     arguments: object
     """An object, or JSON text."""
+
+    @cached_property
+    def text(self) -> str:
+        return canonical_text(self.arguments)
+
+    @cached_property
+    def digest(self) -> str:
+        return key_of(self.tool, self.text)
+
+    def is_identical_to(self, other: "Call") -> bool:
+        """Whether the tool and the arguments are the same."""
+        if self.tool != other.tool:
+            return False
+        return self.arguments is other.arguments or self.text == other.text
 
 
 def call_key(
@@ -31,19 +50,19 @@ def call_key(
 
 def key_in_turn(conversation: str, label: str, tool: str, arguments: object, repeat: int) -> str:
     """The same, for a turn that is known only by its label."""
-    return key_of(conversation, label, names.dotted(tool), written(arguments), repeat)
+    return key_of(conversation, label, names.dotted(tool), canonical_text(arguments), repeat)
 
 
 def key_of(*parts: str | int) -> str:
     return f"call:{sha256(json.dumps(parts).encode()).hexdigest()}"
 
 
-def written(arguments: object) -> str:
+def canonical_text(arguments: object) -> str:
     """The same text for the same arguments, whatever their order and spacing."""
     with suppress(EyeballError):
         arguments = parsed(arguments)
     try:
-        return json.dumps(arguments, sort_keys=True, default=str)
+        return _SORTED_JSON.encode(arguments)
     except (TypeError, ValueError, RecursionError):
         return ""  # They are not JSON, so the call will be refused.
 
@@ -58,7 +77,7 @@ def hashed_label(text: str) -> str:
 
 
 def turn_label(turn: int | str) -> str:
-    """A count as it is. Any other name for a turn may be private."""
+    """A number stays as it is. Any other name for a turn may be private, so it is hashed."""
     text = str(turn)
     return text if re.fullmatch("[0-9]{1,6}", text) else hashed_label(text)
 

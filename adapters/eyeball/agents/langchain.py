@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeAlias, cast
 
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage, convert_to_messages
-from langchain_core.tools import StructuredTool
+from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.errors import GraphBubbleUp, is_invalid_resume
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolRuntime
@@ -18,7 +18,7 @@ from pydantic import BaseModel, ValidationError
 
 from eyeball.agents.attempt import Attempt
 from eyeball.agents.guard import Guard, Request, Setting
-from eyeball.agents.history import Answer, Stamp
+from eyeball.agents.history import Answer, Stamp, Step
 from eyeball.agents.keys import Call
 from eyeball.agents.results import Result, as_text
 from eyeball.agents.schemas import openai_schema
@@ -71,10 +71,9 @@ class AtMostOnce(AgentMiddleware[Any, Any, Any]):
         guard, call = self._guard, _call(request.tool_call)
         if call.tool in guard.read_only and call.tool not in guard.offered:
             return handler(request)
-        asker, history = guard.asker(request.runtime), list(_history(request.state))
-        keyed = guard.request(asker, call, guard.repeat_blocking(asker, call, history))
+        keyed = guard.request_blocking(request.runtime, call, list(_history(request.state)))
         if call.tool in guard.offered:
-            return _told(keyed, guard.call_offered_blocking(keyed))
+            return _message(keyed, guard.call_offered_blocking(keyed))
         response = None
         with guard.attempt(keyed) as attempt:
             if attempt.may_run:
@@ -82,7 +81,7 @@ class AtMostOnce(AgentMiddleware[Any, Any, Any]):
                     response = handler(_single_use(request))
                 if _report(attempt, request, response, keyed):
                     return response
-        return _told(keyed, attempt.result, response)
+        return _response_from_record(keyed, attempt.result, response)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Response]]
@@ -90,10 +89,9 @@ class AtMostOnce(AgentMiddleware[Any, Any, Any]):
         guard, call = self._guard, _call(request.tool_call)
         if call.tool in guard.read_only and call.tool not in guard.offered:
             return await handler(request)
-        asker, history = guard.asker(request.runtime), list(_history(request.state))
-        keyed = guard.request(asker, call, await guard.repeat(asker, call, history))
+        keyed = await guard.request(request.runtime, call, list(_history(request.state)))
         if call.tool in guard.offered:
-            return _told(keyed, await guard.call_offered(keyed))
+            return _message(keyed, await guard.call_offered(keyed))
         response = None
         async with guard.attempt(keyed) as attempt:
             if attempt.may_run:
@@ -101,7 +99,7 @@ class AtMostOnce(AgentMiddleware[Any, Any, Any]):
                     response = await handler(_single_use(request))
                 if _report(attempt, request, response, keyed):
                     return response
-        return _told(keyed, attempt.result, response)
+        return _response_from_record(keyed, attempt.result, response)
 
 
 def _thread(runtime: ToolRuntime[Any, Any]) -> str:
@@ -124,38 +122,39 @@ def _single_use(request: ToolCallRequest) -> ToolCallRequest:
     """The request with a copy of its tool that a later middleware cannot run a second time."""
     if (tool := request.tool) is None:
         return request
-    used = Lock()
+    once, guarded = _SingleUse(tool), copy(tool)  # Other middleware may read its class and fields.
+    vars(guarded).update(invoke=once.invoke, ainvoke=once.ainvoke)
+    return request.override(tool=guarded)
 
-    @contextmanager
-    def only_once() -> Iterator[None]:
-        if not used.acquire(blocking=False):
+
+class _SingleUse:
+    def __init__(self, tool: BaseTool) -> None:
+        self._tool = tool
+        self._used = Lock()
+
+    def invoke(self, *args: Any, **kwargs: Any) -> Any:
+        with self:
+            return self._tool.invoke(*args, **kwargs)
+
+    async def ainvoke(self, *args: Any, **kwargs: Any) -> Any:
+        with self:
+            return await self._tool.ainvoke(*args, **kwargs)
+
+    def __enter__(self) -> None:
+        if not self._used.acquire(blocking=False):
             message = "A middleware retried a call that may have acted, so it was not run again."
             raise ToolError(ErrorCode.PROVIDER_ERROR, message, outcome_unknown=True)
-        try:
-            yield
-        except ToolError as error:
-            if not error.outcome_unknown:
-                used.release()
-            raise
 
-    def invoke(*args: Any, **kwargs: Any) -> Any:
-        with only_once():
-            return tool.invoke(*args, **kwargs)
-
-    async def ainvoke(*args: Any, **kwargs: Any) -> Any:
-        with only_once():
-            return await tool.ainvoke(*args, **kwargs)
-
-    guarded = copy(tool)  # It keeps its class and fields, which other middleware may read.
-    vars(guarded).update(invoke=invoke, ainvoke=ainvoke)
-    return request.override(tool=guarded)
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, ToolError) and not error.outcome_unknown:
+            self._used.release()
 
 
 def _call(call: ToolCall) -> Call:
     return Call(call["id"] or "", call["name"], call["args"])
 
 
-def _history(state: Any) -> Iterator[list[Call] | Answer]:
+def _history(state: Any) -> Iterator[Step]:
     for message in state["messages"] if isinstance(state, Mapping) else state.messages:
         if isinstance(message, AIMessage):
             yield [_call(call) for call in message.tool_calls]
@@ -165,7 +164,7 @@ def _history(state: Any) -> Iterator[list[Call] | Answer]:
 
 
 def _stamp(response: Response, keyed: Request) -> None:
-    """Marks an answer that gives the call's outcome, as no answer of the host's is marked."""
+    """Marks an answer that gives the call's outcome, to tell it from one that the host wrote."""
     for answer in _answers(response, keyed.call.id):
         answer.response_metadata = {**answer.response_metadata, _STAMP: keyed.stamp._asdict()}
 
@@ -181,7 +180,7 @@ def _interrupts_reported(attempt: Attempt) -> Iterator[None]:
 
 
 def _report(attempt: Attempt, request: ToolCallRequest, response: Response, keyed: Request) -> bool:
-    """Whether the response tells the model the truth as it is."""
+    """Reports the outcome. Returns whether the response may go to the model unchanged."""
     if not any(answer.status == "error" for answer in _answers(response, request.tool_call["id"])):
         attempt.succeeded(_recorded(request, response))
         _stamp(response, keyed)
@@ -237,18 +236,21 @@ def _recorded(request: ToolCallRequest, response: Response) -> Json:
     return {"content": text, _PACKED: b64encode(packed).decode()}
 
 
-def _told(keyed: Request, result: Result, error: Response | None = None) -> Response:
-    call = keyed.call
-    if isinstance(error, ToolMessage):
-        result = result.with_detail(error.text)
+def _response_from_record(keyed: Request, result: Result, error: Response | None) -> Response:
     if result.remark and isinstance(result.value, dict) and _PACKED in result.value:
-        response = _replayed(call, result)
-    else:
-        status = "error" if result.failed else "success"
-        response = ToolMessage(result.text, tool_call_id=call.id, name=call.tool, status=status)
-    if result.is_outcome:
+        response = _replayed(keyed.call, result)
         _stamp(response, keyed)
-    return response
+        return response
+    detail = error.text if isinstance(error, ToolMessage) else None
+    return _message(keyed, result.with_detail(detail))
+
+
+def _message(keyed: Request, result: Result) -> ToolMessage:
+    call, status = keyed.call, "error" if result.failed else "success"
+    message = ToolMessage(result.text, tool_call_id=call.id, name=call.tool, status=status)
+    if result.is_outcome:
+        _stamp(message, keyed)
+    return message
 
 
 def _replayed(call: Call, result: Result) -> Response:

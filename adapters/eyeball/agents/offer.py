@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from eyeball.agents.arguments import Mender
+from eyeball.agents.arguments import Repairer
 from eyeball.agents.results import Result, failure, result_of
 from eyeball.api.executions import AsyncExecutions
 from eyeball.api.tools import AsyncTools
@@ -21,8 +21,8 @@ from eyeball_core.services.runtime.logs import log_exception
 from eyeball_ports.tools import ToolSpec
 
 NOT_OFFERED = ErrorInfo(ErrorCode.NOT_SUPPORTED, "No tool of that name was offered.")
-PATIENCE = 3.0
-"""Seconds that a model waits for a queued call to start, or to be tried again."""
+MAX_WAIT_SECONDS = 3.0
+"""How long a model waits for a queued call to start, or to be tried again."""
 _ONE_PER_ACTION = (
     "This call was not run. The tool does each action once, and this one has already been asked "
     "for with other arguments or by someone else. Do not reword the call to get past this. Tell "
@@ -51,7 +51,7 @@ class Offer:
         self._tools = tools
         self._executions = executions
         self._by_name = {name: s for s in specs for name in (s.name, restricted(s.name))}
-        self._menders: dict[str, Mender] = {}
+        self._repairers: dict[str, Repairer] = {}
 
     def find(self, name: object) -> ToolSpec | None:
         return self._by_name.get(name) if isinstance(name, str) else None
@@ -70,11 +70,11 @@ class Offer:
         """Run one call until it ends or has to wait. Whatever goes wrong is a result too."""
         execution_id = None
         try:
-            if spec.name not in self._menders:
-                self._menders[spec.name] = Mender(spec.input_schema)
+            if spec.name not in self._repairers:
+                self._repairers[spec.name] = Repairer(spec.input_schema)
             execution = await self._tools.execute(
                 spec.name,
-                self._menders[spec.name].mended(arguments),
+                self._repairers[spec.name].repaired(arguments),
                 user_id=user_id,
                 idempotency_key=key,
                 connection_id=connection_id,
@@ -84,16 +84,16 @@ class Offer:
             execution_id = execution.execution_id
             return result_of(await self._ended_or_waiting(execution))
         except Exception as raised:
-            return trouble(spec, raised, execution_id)
+            return result_of_error(spec, raised, execution_id)
 
     async def _ended_or_waiting(self, execution: Execution) -> Execution:
-        """A tool that is at work has a timeout. A person, a pause or a back-off may take days."""
+        """Waits for a running tool, which has a timeout, but not for what may take days."""
         scheduled = execution.run_at is not None and execution.status is Status.PENDING
         if execution.awaiting_approval or scheduled:
             return execution
         while not execution.terminal:
             try:
-                execution = await self._executions.wait(execution.execution_id, PATIENCE)
+                execution = await self._executions.wait(execution.execution_id, MAX_WAIT_SECONDS)
             except WaitTimeout as stopped:
                 execution = stopped.execution or execution
                 if execution.status is Status.PENDING or execution.next_attempt_at:
@@ -101,7 +101,7 @@ class Offer:
         return execution
 
 
-def trouble(spec: ToolSpec, raised: Exception, execution_id: str | None = None) -> Result:
+def result_of_error(spec: ToolSpec, raised: Exception, execution_id: str | None = None) -> Result:
     """For a call that the executor refused, or could not answer for."""
     if isinstance(raised, EyeballError):
         error = raised.error

@@ -18,7 +18,7 @@ from pydantic import ValidationError
 from eyeball.agents.arguments import parsed
 from eyeball.agents.guard import Guard, Request, Setting
 from eyeball.agents.keys import Call
-from eyeball.agents.openai_history import remember, repeat_in_run
+from eyeball.agents.openai_history import history_of, remember_answer
 from eyeball.agents.outputs import recordable
 from eyeball.agents.results import Result, as_text
 from eyeball.agents.schemas import openai_schema
@@ -66,12 +66,15 @@ def _protected(guard: Guard[ToolContext[Any]], tool: Tool) -> FunctionTool:
 
 def _offered(guard: Guard[ToolContext[Any]], name: str) -> FunctionTool:
     async def invoke(ctx: ToolContext[Any], arguments: str) -> str:
-        result = await guard.call_offered(await _request(guard, ctx, arguments))
-        remember(ctx, is_outcome=result.is_outcome)
+        request = await _request(guard, ctx, arguments)
+        result = await guard.call_offered(request)
+        remember_answer(ctx, request.stamp if result.is_outcome else None)
         return result.text
 
     spec = guard.offered[name]
-    return FunctionTool(name, spec.description, openai_schema(spec), invoke, False)
+    return FunctionTool(
+        name, spec.description, openai_schema(spec), invoke, strict_json_schema=False
+    )
 
 
 class _Invoker(sdk._FailureHandlingFunctionToolInvoker):
@@ -81,39 +84,38 @@ class _Invoker(sdk._FailureHandlingFunctionToolInvoker):
         self._guard = guard
         self._tool = tool
         self._errors: WeakKeyDictionary[object, Exception] = WeakKeyDictionary()
-        noting: Any = self._note_error
-        self._invoke = sdk.set_function_tool_failure_error_function(
-            copy(tool), noting
-        ).on_invoke_tool
+        note_error: Any = self._note_error
+        watched = sdk.set_function_tool_failure_error_function(copy(tool), note_error)
+        self._invoke = watched.on_invoke_tool
         self._invoke_tool_impl = getattr(self._invoke, "_invoke_tool_impl", self._invoke)
 
     def __agents_bind_function_tool__(self, function_tool: FunctionTool) -> "_Invoker":
         return self
 
     async def __call__(self, ctx: ToolContext[Any], input: str) -> Any:
-        detail = None
-        async with self._guard.attempt(await _request(self._guard, ctx, input)) as attempt:
+        request, detail = await _request(self._guard, ctx, input), None
+        async with self._guard.attempt(request) as attempt:
             if attempt.may_run:
                 try:
                     output = await self._invoke(ctx, input)
                 except ModelBehaviorError:
-                    if self._refuses(input):
+                    if self._are_invalid(input):
                         attempt.rejected()
                     raise
                 finally:
                     error = self._errors.pop(ctx, None)
                 if error is None:
                     attempt.succeeded(recordable(output))
-                    remember(ctx, is_outcome=True)
+                    remember_answer(ctx, request.stamp)
                     return output
-                if isinstance(error, ModelBehaviorError) and self._refuses(input):
+                if isinstance(error, ModelBehaviorError) and self._are_invalid(input):
                     attempt.rejected()
                     return output
                 attempt.failed(error)
                 detail = None if isinstance(error, ToolError) else str(output)
-        result = attempt.result.with_detail(detail) if detail else attempt.result
-        remember(ctx, is_outcome=result.is_outcome)
-        return self._told(ctx, result)
+        result = attempt.result.with_detail(detail)
+        remember_answer(ctx, request.stamp if result.is_outcome else None)
+        return self._answer(ctx, result)
 
     async def _note_error(self, ctx: ToolContext[Any], error: Exception) -> str | None:
         """Stands in for the tool's failure function, whose text would pass for an output."""
@@ -122,8 +124,8 @@ class _Invoker(sdk._FailureHandlingFunctionToolInvoker):
             function_tool=self._tool, context=ctx, error=error
         )
 
-    def _refuses(self, arguments: str) -> bool:
-        """The same error can come from an agent that the tool runs, after an effect."""
+    def _are_invalid(self, arguments: str) -> bool:
+        """ModelBehaviorError does not prove it: an agent inside the tool may raise that too."""
         function = getattr(self._tool, "__wrapped__", None)
         if function is None:
             return False
@@ -134,7 +136,7 @@ class _Invoker(sdk._FailureHandlingFunctionToolInvoker):
             return isinstance(error, ValidationError)
         return False
 
-    def _told(self, ctx: ToolContext[Any], result: Result) -> Any:
+    def _answer(self, ctx: ToolContext[Any], result: Result) -> Any:
         if self._tool.output_json_schema:
             # The SDK lets only a failure differ from the schema, and an explanation never fits.
             setattr(ctx, sdk._DEFAULT_FAILURE_HANDLED_ATTR, True)
@@ -149,5 +151,5 @@ def _is_content(item: object) -> bool:
 
 
 async def _request(guard: Guard[ToolContext[Any]], ctx: ToolContext[Any], input: str) -> Request:
-    asker, call = guard.asker(ctx), Call(ctx.tool_call_id, ctx.qualified_tool_name, input)
-    return guard.request(asker, call, await repeat_in_run(guard, ctx, asker, call))
+    call = Call(ctx.tool_call_id, ctx.qualified_tool_name, input)
+    return await guard.request(ctx, call, history_of(ctx, call))

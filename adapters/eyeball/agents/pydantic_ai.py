@@ -1,19 +1,19 @@
 """A capability that makes each tool call of a Pydantic AI agent take effect at most once."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from inspect import CO_COROUTINE
 from traceback import walk_tb
 from typing import Any
 
+from attrs import evolve
 from pydantic import TypeAdapter
 from pydantic_ai import RunContext, Tool
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, ModelRetry, ToolFailed
 from pydantic_ai.messages import (
-    ModelMessage,
     ToolCallPart,
     ToolReturn,
     ToolReturnPart,
@@ -22,7 +22,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.toolsets import AbstractToolset, FunctionToolset, ToolsetTool, WrapperToolset
 
 from eyeball.agents.guard import Guard, Request, Setting
-from eyeball.agents.history import Answer
+from eyeball.agents.history import Answer, Step
 from eyeball.agents.keys import Call
 from eyeball.agents.outputs import recordable
 from eyeball.agents.results import Result, as_text
@@ -113,7 +113,7 @@ class _Guarded(WrapperToolset[Any]):
                 else:
                     attempt.succeeded(_recorded(output))
                     return output
-        return _told(attempt.result.with_detail(detail) if detail else attempt.result)
+        return _answer_with_files(attempt.result.with_detail(detail))
 
 
 def _cause(error: Exception, hosts_error: BaseException | None) -> BaseException | None:
@@ -138,7 +138,7 @@ def _raised_in_this_task(error: Exception) -> bool:
 
 def _offered(guard: Guard[RunContext[Any]], name: str) -> Tool[Any]:
     async def call(ctx: RunContext[Any], /, **arguments: Any) -> Any:
-        return _told(await guard.call_offered(await _request(guard, ctx, name, arguments)))
+        return _answer(await guard.call_offered(await _request(guard, ctx, name, arguments)))
 
     spec = guard.offered[name]
     return Tool.from_schema(
@@ -156,21 +156,32 @@ async def _request(
         call = _call(part)
     else:
         call = Call(ctx.tool_call_id or "", name, recordable(validated))
-    asker, renamed = guard.asker(ctx), call._replace(tool=name)
-    history = list(_history(ctx.messages, {call.tool: name}))
-    return guard.request(asker, renamed, await guard.repeat(asker, renamed, history))
+    return await guard.request(ctx, evolve(call, tool=name), list(_history(ctx, call, name)))
 
 
 def _call(part: ToolCallPart) -> Call:
     return Call(part.tool_call_id, part.tool_name, part.args)
 
 
-def _history(
-    messages: Sequence[ModelMessage], renamed: dict[str, str]
-) -> Iterator[list[Call] | Answer]:
-    for message in messages:
-        calls = [_call(part) for part in message.parts if isinstance(part, ToolCallPart)]
-        yield [call._replace(tool=renamed.get(call.tool, call.tool)) for call in calls]
+def _history(ctx: RunContext[Any], call: Call, name: str) -> Iterator[Step]:
+    """The conversation so far, with this call and its like written as they are run.
+
+    A toolset may have put a prefix on the name, and a reviewer may have edited the arguments.
+    """
+    replies = [
+        [_call(part) for part in message.parts if isinstance(part, ToolCallPart)]
+        for message in ctx.messages
+    ]
+    own = [each for reply in replies for each in reply if each.id == call.id]
+    as_made = own[-1] if own and own[-1].tool == call.tool else call
+
+    def as_run(earlier: Call) -> Call:
+        if as_made.is_identical_to(earlier):
+            return Call(earlier.id, name, call.arguments)
+        return evolve(earlier, tool=name) if earlier.tool == call.tool else earlier
+
+    for message, reply in zip(ctx.messages, replies, strict=True):
+        yield [as_run(each) for each in reply]
         for part in message.parts:
             if isinstance(part, ToolReturnPart):
                 yield Answer(part.tool_call_id, part.content)
@@ -182,12 +193,16 @@ def _recorded(output: object) -> Json:
     return recordable(output)
 
 
-def _told(result: Result) -> Any:
+def _answer(result: Result) -> Any:
     if result.failed:
         raise ToolFailed(result.text)
+    return plain(result.whole)
+
+
+def _answer_with_files(result: Result) -> Any:
     output = plain(result.value)
     if not (result.remark and isinstance(output, dict) and output.get("kind") == "tool-return"):
-        return plain(result.whole)
+        return _answer(result)
     returned = _TOOL_RETURN.validate_json(as_text(output))
     returned.return_value = [dict(result.remark), *_items(returned.return_value)]
     return returned

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, NamedTuple
 
 from attrs import evolve
 
@@ -16,7 +16,7 @@ _UNKNOWN = (
     "The outcome is unknown: this call may have taken effect. Do not retry it, with this tool or "
     "another. Tell the user, so that it can be checked."
 )
-_LEAVE_IT = (
+_DO_NOT_REPEAT = (
     "Do not make it again, with this tool or another. Tell the user that it is not done yet."
 )
 _OPEN = {
@@ -38,7 +38,9 @@ class Result(NamedTuple):
     """There is no output: the call failed, or has not ended."""
     execution_id: str | None
     remark: Mapping[str, Any] | None = None
-    """What must be said beside an output that is not fresh."""
+    """What must be said beside an output that is replayed or resolved."""
+    execution: Execution | None = None
+    """The record that this was made from."""
 
     @property
     def whole(self) -> Any:
@@ -49,17 +51,24 @@ class Result(NamedTuple):
         return as_text(self.whole)
 
     @property
-    def still_open(self) -> bool:
-        return self.failed and self.value.get("status") in _OPEN
+    def is_final(self) -> bool:
+        """Whether it says for certain what became of the call."""
+        if not self.failed:
+            return True
+        in_doubt = self.value.get("error", {}).get("outcomeUnknown")
+        return not in_doubt and self.value.get("status") not in _OPEN
 
     @property
     def is_outcome(self) -> bool:
+        """Whether the call took effect or a person stopped it, so that a repeat is deliberate."""
         return not self.failed or states_an_outcome(self.text)
 
-    def with_detail(self, text: str) -> "Result":
+    def with_detail(self, text: str | None) -> "Result":
         """For a failure: the tool's own words, which only this model reads."""
+        if not (text and self.failed):
+            return self
         detail = text[:MAX_DETAIL].encode(errors="backslashreplace").decode()
-        return self._replace(value={**self.value, "detail": detail}) if self.failed else self
+        return self._replace(value={**self.value, "detail": detail})
 
 
 def as_text(value: object) -> str:
@@ -83,13 +92,13 @@ def failure(
 
 
 def result_of(execution: Execution) -> Result:
-    if not execution.terminal:
-        return _still_open(execution)
-    execution_id, resolution, remark = (
-        execution.execution_id,
-        execution.resolution,
-        _past(execution),
-    )
+    result = _ended(execution) if execution.terminal else _still_open(execution)
+    return result._replace(execution=execution)
+
+
+def _ended(execution: Execution) -> Result:
+    execution_id, resolution = execution.execution_id, execution.resolution
+    remark = _remark(execution)
     if execution.error and not execution.happened:
         error = evolve(execution.error, outcome_unknown=execution.outcome_unknown)
         return failure(error, execution_id, execution.cause, **_refusal(execution), **remark)
@@ -103,23 +112,20 @@ def result_of(execution: Execution) -> Result:
     )
 
 
-def _is_ours(text: object) -> TypeGuard[str]:
-    """Whether an answer in a conversation may be a failure, a notice or a replay from here."""
-    return isinstance(text, str) and '"executionId":"exe_' in text
-
-
-def states_an_outcome(text: object) -> bool:
-    """Whether this is our own word that a call took effect, or that a person stopped it."""
+def states_an_outcome(text: str) -> bool:
+    """Whether this is our own message that a call took effect, or that a person stopped it."""
+    if '"executionId":"exe_' not in text:
+        return False
     try:
-        told = json.loads(text) if _is_ours(text) else None
+        told = json.loads(text)
     except (ValueError, RecursionError):
         return False
     return isinstance(told, dict) and told.get("status") in ("succeeded", "denied", "cancelled")
 
 
-def mentions_success(text: str, execution_id: str) -> bool:
-    """Whether our word that this execution succeeded is in a text that others have added to."""
-    return execution_id in text and re.search(r"status\W+succeeded", text) is not None
+def mentions_success(text: str) -> bool:
+    """Whether our message of a success is in the text, though a hook may have added to it."""
+    return re.search(r"status\W+succeeded", text) is not None
 
 
 def _still_open(execution: Execution) -> Result:
@@ -133,7 +139,7 @@ def _still_open(execution: Execution) -> Result:
     else:
         status = "queued"
     value = {"status": status, "executionId": execution.execution_id, **times, **_replay(execution)}
-    value["instruction"] = f"{_OPEN[status]} {_LEAVE_IT}"
+    value["instruction"] = f"{_OPEN[status]} {_DO_NOT_REPEAT}"
     return Result(value, True, execution.execution_id)
 
 
@@ -141,7 +147,7 @@ def _replay(execution: Execution) -> dict[str, Any]:
     return {"replayed": True, "madeAt": to_wire(execution.created_at)} if execution.replayed else {}
 
 
-def _past(execution: Execution) -> dict[str, Any]:
+def _remark(execution: Execution) -> dict[str, Any]:
     remark, notes = _replay(execution), [_REPLAYED] if execution.replayed else []
     if resolution := execution.resolution:
         remark["resolution"] = {"happened": resolution.happened, "source": resolution.source.value}

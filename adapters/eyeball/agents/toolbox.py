@@ -7,9 +7,10 @@ from types import SimpleNamespace
 from typing import Any, Protocol, get_args
 
 from eyeball.agents import formats, repeats
-from eyeball.agents.formats import Format, ToolCall
-from eyeball.agents.keys import hashed_label, labels_of, turn_label, written
-from eyeball.agents.offer import NOT_OFFERED, Offer, chosen, trouble
+from eyeball.agents.formats import Format
+from eyeball.agents.keys import canonical_text, hashed_label, labels_of, turn_label
+from eyeball.agents.offer import NOT_OFFERED, Offer, chosen, result_of_error
+from eyeball.agents.repeats import TurnCall
 from eyeball.agents.replies import read_reply
 from eyeball.agents.results import Result, failure
 from eyeball.api.blocking import Facade, blocking
@@ -84,47 +85,52 @@ class AsyncToolbox:
             raise TypeError(f"This toolbox is for {self._format}, but the reply is {min(other)}.")
         offer = await self._offered()
 
-        async def answer(call: ToolCall, spec: ToolSpec | None, repeat: int) -> Result:
-            if spec is None:
-                return failure(NOT_OFFERED)
-            if bad_ending:
+        results: dict[int, Result] = {}
+        to_run: dict[int, tuple[ToolSpec, TurnCall]] = {}
+        seen = Counter[tuple[str, str]]()
+        for index, call in enumerate(calls):
+            if (spec := offer.find(call.name)) is None:
+                results[index] = failure(NOT_OFFERED)
+            elif bad_ending:
                 message = f"The reply did not end normally ({bad_ending}), so this was not run."
-                return failure(ErrorInfo(ErrorCode.INVALID_INPUT, message))
-            connection_id = (connections or {}).get(names.toolkit_of(spec.name))
-            place = repeats.Place(user_id, connection_id, conversation, turn_label(turn))
-            return await self._call(offer, spec, call, repeat, place)
+                results[index] = failure(ErrorInfo(ErrorCode.INVALID_INPUT, message))
+            else:
+                identity = spec.name, canonical_text(call.arguments)
+                turn_call = TurnCall(
+                    tool=spec.name,
+                    arguments=call.arguments,
+                    repeat=seen[identity],
+                    user_id=user_id,
+                    connection_id=(connections or {}).get(names.toolkit_of(spec.name)),
+                    conversation=conversation,
+                    turn=turn_label(turn),
+                )
+                seen[identity] += 1
+                to_run[index] = spec, turn_call
+        outcomes = await asyncio.gather(
+            *(self._call(offer, *to_run[index], calls[index].id) for index in to_run)
+        )
+        # Only now, since a cancellation would lose the results of the calls that had ended too.
+        for (index, (_, turn_call)), result in zip(to_run.items(), outcomes, strict=True):
+            repeats.note_answer(turn_call, result)
+            results[index] = result
+        return formats.messages(self._format, [(c, results[i]) for i, c in enumerate(calls)])
 
-        answers, seen = [], Counter[object]()
-        for call in calls:
-            spec = offer.find(call.name)
-            identity = spec and spec.name, written(call.arguments)
-            answers.append(answer(call, spec, seen[identity]))
-            seen[identity] += 1
-        results = await asyncio.gather(*answers)
-        return formats.messages(self._format, list(zip(calls, results, strict=True)))
-
-    async def _call(
-        self, offer: Offer, spec: ToolSpec, call: ToolCall, repeat: int, place: repeats.Place
-    ) -> Result:
+    async def _call(self, offer: Offer, spec: ToolSpec, call: TurnCall, call_id: str) -> Result:
         key = None  # A read is made afresh each time.
         if not spec.read_only:
-            executions = self._eyeball.executions
             try:
-                key = await repeats.key_for(executions, spec.name, call.arguments, repeat, place)
+                key = await repeats.key_for(self._eyeball.executions, call)
             except Exception as raised:
-                return trouble(spec, raised)
-        labels = labels_of(hashed_label(place.conversation), call.id) | {"turn": place.turn}
-        result = await offer.call(
+                return result_of_error(spec, raised)
+        return await offer.call(
             spec,
             call.arguments,
-            place.user_id,
+            call.user_id,
             key,
-            connection_id=place.connection_id,
-            labels=labels,
+            connection_id=call.connection_id,
+            labels=labels_of(hashed_label(call.conversation), call_id) | {"turn": call.turn},
         )
-        if result.still_open and result.execution_id:
-            repeats.remember(result.execution_id)
-        return result
 
     async def _offered(self) -> Offer:
         if self._offer is None:

@@ -14,7 +14,7 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from eyeball.agents.offer import NOT_OFFERED, Offer, trouble
+from eyeball.agents.offer import NOT_OFFERED, Offer, result_of_error
 from eyeball.agents.results import Result, as_text
 from eyeball.agents.schemas import public_schema
 from eyeball.api.executions import AsyncExecutions
@@ -92,7 +92,7 @@ class ToolServer:
         self._calls[request_id] = call
         call.task.add_done_callback(lambda _: self._calls.pop(request_id, None))
         result = await asyncio.shield(call.task)
-        if call.named and not call.cancelled and _is_final(result):
+        if call.named and not call.cancelled and result.is_final:
             self._twins.outcome_told(call.named)
         return _answer(result, self._outputs.get(spec.name))
 
@@ -103,7 +103,7 @@ class ToolServer:
             try:
                 call.named = await self._twins.twin_or_new(spec.name, arguments)
             except Exception as raised:
-                return trouble(spec, raised)
+                return result_of_error(spec, raised)
             call.key = call.named.key
         labels = call.named.labels if call.named else None
         return await self._offer.call(spec, arguments, self._user_id, call.key, labels=labels)
@@ -164,12 +164,6 @@ def _listed(spec: ToolSpec) -> types.Tool:
 def _output_schema(spec: ToolSpec) -> Schema | None:
     schema = spec.output_schema
     return plain(schema) if schema and schema.get("type") == "object" else None
-
-
-def _is_final(result: Result) -> bool:
-    """Whether it says for certain what became of the call."""
-    in_doubt = result.failed and result.value.get("error", {}).get("outcomeUnknown")
-    return not (result.still_open or in_doubt)
 
 
 def _answer(result: Result, promised: Checker | None) -> types.CallToolResult:

@@ -12,7 +12,7 @@ import os
 from collections.abc import AsyncIterator
 from typing import Any, NamedTuple
 
-from eyeball.agents.keys import key_of, written
+from eyeball.agents.keys import canonical_text, key_of
 from eyeball.api.executions import AsyncExecutions
 from eyeball_core.domain.execution import Execution, Status
 
@@ -49,7 +49,7 @@ class Twins:
         """By digest, the calls whose outcomes the client has not been given."""
 
     async def twin_or_new(self, tool: str, arguments: object) -> NamedCall:
-        digest = key_of(tool, written(arguments or {}))
+        digest = key_of(tool, canonical_text(arguments or {}))
         async with self._choosing:
             twin = await self._untold_twin(tool, digest) or await self._stored_twin(tool, digest)
             call = self._untold[digest] = twin or NamedCall(digest, os.urandom(16).hex())

@@ -19,7 +19,7 @@ from pydantic import TypeAdapter
 
 from eyeball import EyeballError, tool
 from eyeball.agents import AsyncToolbox, Toolbox, call_key, hashed_label
-from eyeball.agents.arguments import Mender
+from eyeball.agents.arguments import Repairer
 from eyeball.client import Client
 from eyeball.web import asgi_app
 from support.waiting import eventually, free_port, soon
@@ -230,8 +230,8 @@ def order(
         ({"rows": [{}] * 30_000, "size": None}, {"rows": [{}] * 30_000, "size": None}),
     ],
 )
-def test_only_what_the_schema_refuses_is_mended(given_, meant):
-    assert Mender(order.spec.input_schema).mended(given_) == meant
+def test_only_what_the_schema_refuses_is_repaired(given_, meant):
+    assert Repairer(order.spec.input_schema).repaired(given_) == meant
 
 
 VALUES = st.recursive(
@@ -243,8 +243,8 @@ VALUES = st.recursive(
 
 @given(st.dictionaries(st.sampled_from(list(order.spec.input_schema["properties"])), VALUES))
 def test_mending_never_fails_and_never_changes_a_valid_input(arguments):
-    mended = Mender(order.spec.input_schema).mended(arguments)
-    assert mended == arguments or not is_valid(deepcopy(order.spec.input_schema), arguments)
+    repaired = Repairer(order.spec.input_schema).repaired(arguments)
+    assert repaired == arguments or not is_valid(deepcopy(order.spec.input_schema), arguments)
 
 
 def test_a_model_is_told_not_to_retry_only_when_the_outcome_is_unknown(sandbox, box):

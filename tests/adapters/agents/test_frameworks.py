@@ -6,8 +6,10 @@ import logging
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import pytest
+from attrs import evolve
 
 from adapters.agents.frameworks import on_langchain, on_openai_agents, on_pydantic_ai
 from eyeball import AsyncEyeball, ConfigurationError, ToolError
@@ -19,6 +21,7 @@ from support.waiting import soon
 pytestmark = pytest.mark.anyio
 ON, OFF = ("switch", {"state": "on"}), ("switch", {"state": "off"})
 DONE = '{"status":"succeeded","executionId":"exe_1"}'
+HOLDERS = dict.fromkeys(range(2), SimpleNamespace(execution_id="exe_1", labels={}))
 
 
 async def on_langchain_invoke(script):
@@ -243,14 +246,14 @@ class TestAnAsyncTool:
 
 def test_a_repeat_goes_back_to_the_call_whose_outcome_is_missing():
     a, b, c = (Call(id, "pay", {"x": 1, "y": 2}) for id in "abc")
-    history = [[a, b._replace(arguments='{"y":2, "x":1}')], Answer("a", "Busy."), Answer("b", DONE)]
-    assert [repeat_of(each, [*history, [c]], {}) for each in (a, b, c)] == [0, 1, 0]
-    assert repeat_of(a, [*history, [c], Answer("c", DONE), [a]], {}) == 2
+    history = [[a, evolve(b, arguments='{"y":2, "x":1}')], Answer("a", "Busy."), Answer("b", DONE)]
+    assert [repeat_of(each, [*history, [c]], HOLDERS) for each in (a, b, c)] == [0, 1, 0]
+    assert repeat_of(a, [*history, [c], Answer("c", DONE), [a]], HOLDERS) == 2
 
 
 def test_an_answer_to_another_call_with_the_same_id_is_no_outcome():
     pay, look = Call("call_0", "pay", {}), Call("call_0", "look", {})
-    assert repeat_of(pay, [[pay], [look], Answer("call_0", DONE), [pay]], {}) == 0
+    assert repeat_of(pay, [[pay], [look], Answer("call_0", DONE), [pay]], HOLDERS) == 0
 
 
 def test_every_tool_gets_a_valid_name():

@@ -1,19 +1,32 @@
 """What a Toolbox tells a model of a call that has not simply ended, and of its repeats."""
 
+import asyncio
 import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from eyeball import Eyeball, Retry, ToolError, tool
-from eyeball.agents import Toolbox, call_key, hashed_label, offer, repeats
+from eyeball import AsyncEyeball, Eyeball, EyeballError, Retry, ToolError, tool
+from eyeball.agents import AsyncToolbox, Toolbox, call_key, hashed_label, offer, repeats
+from eyeball.api.tools import AsyncTools
+from support.waiting import soon
 
 WHO = {"user_id": "ana", "conversation": "c1"}
 
 
+def forget():
+    repeats._repeats.clear()
+    repeats._unanswered.clear()
+
+
+@pytest.fixture(autouse=True)
+def new_process():
+    forget()
+
+
 @pytest.fixture
 def host(effects, monkeypatch):
-    monkeypatch.setattr(offer, "PATIENCE", 0.3)
+    monkeypatch.setattr(offer, "MAX_WAIT_SECONDS", 0.3)
 
     @tool("shop.refund", approval=lambda cents: cents > 100)
     def refund(cents: int) -> int:
@@ -134,7 +147,7 @@ def test_a_call_that_was_kept_waiting_is_replayed_after_a_restart(ask, host, eff
         host.pauses.resume(tool="shop.*")
     host.executions.wait(first["executionId"])
     tries = len(effects)
-    repeats._remembered.clear()  # as in a new process
+    forget()  # as in a new process
     assert (ask(2, "ship", busy=busy)["executionId"], len(effects)) == (first["executionId"], tries)
 
 
@@ -155,3 +168,70 @@ def test_the_names_of_a_conversation_and_a_turn_are_not_recorded(ask, host, effe
     (execution,) = host.executions.list(labels={"conversation": hashed_label("c1")})
     assert {"c1", "token-1"}.isdisjoint(execution.labels.values())
     assert effects == [13]
+
+
+@pytest.fixture
+def lose_an_answer(monkeypatch):
+    """The next call reaches the executor, but its caller gets an error, as over a network."""
+    execute = AsyncTools.execute
+
+    async def lose(*args, **options):
+        monkeypatch.setattr(AsyncTools, "execute", execute)
+        await execute(*args, **options)
+        raise EyeballError("provider_unavailable", "The connection was lost.")
+
+    return lambda: monkeypatch.setattr(AsyncTools, "execute", lose)
+
+
+def test_a_call_whose_answer_was_lost_is_replayed_in_a_later_turn(ask, effects, lose_an_answer):
+    lose_an_answer()
+    assert ask(1, "refund", cents=7)["error"]["outcomeUnknown"]
+    replay = ask(2, "refund", cents=7)
+    assert effects == [7]
+    assert (replay["output"], ask(3, "refund", cents=7), effects) == (7, 7, [7, 7])
+
+
+def test_an_outcome_that_was_lost_does_not_count_as_told(ask, host, effects, lose_an_answer):
+    doubt = ask(1, "refund", cents=13)
+    host.executions.resolve(doubt["executionId"], happened=True, by="Kim")
+    lose_an_answer()
+    ask(2, "refund", cents=13)
+    assert (ask(3, "refund", cents=13)["executionId"], effects) == (doubt["executionId"], [13])
+
+
+@pytest.mark.anyio
+async def test_a_call_whose_turn_was_cancelled_is_replayed_in_a_later_turn(effects):
+    may_end = asyncio.Event()
+
+    @tool("shop.pay")
+    async def pay() -> None:
+        effects.append("paid")
+        await may_end.wait()
+
+    reply = [{"id": "a", "function": {"name": "shop__pay", "arguments": "{}"}}]
+    async with AsyncEyeball("memory://", tools=[pay], environ={}) as eyeball:
+        toolbox = AsyncToolbox(eyeball, "shop.*", format="openai-chat")
+        first = asyncio.create_task(toolbox.run(reply, **WHO, turn=1))
+        await soon(lambda: effects)
+        first.cancel()
+        may_end.set()
+        (execution,) = await eyeball.executions.list()
+        await eyeball.executions.wait(execution.execution_id)
+        await toolbox.run(reply, **WHO, turn=2)
+    assert effects == ["paid"]
+
+
+def test_a_slow_call_whose_output_the_model_got_can_be_repeated(effects, monkeypatch):
+    monkeypatch.setattr(offer, "MAX_WAIT_SECONDS", 0.001)
+
+    @tool("shop.pay", retry=Retry(first_delay=0.02))
+    def pay() -> None:
+        effects.append("paid" if effects else "busy")
+        if effects == ["busy"]:
+            raise ToolError("rate_limited", "Busy.")
+
+    reply = [{"id": "a", "function": {"name": "shop__pay", "arguments": "{}"}}]
+    with Eyeball("memory://", tools=[pay], environ={}) as eyeball:
+        for turn in (1, 2):
+            Toolbox(eyeball, "shop.*", format="openai-chat").run(reply, **WHO, turn=turn)
+    assert effects == ["busy", "paid", "paid"]

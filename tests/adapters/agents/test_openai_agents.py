@@ -5,10 +5,11 @@ from contextlib import closing
 
 import pytest
 from agents import Agent, ModelBehaviorError, ToolOutputImage, WebSearchTool, function_tool
+from agents.tool_context import ToolContext
 from pydantic import BaseModel
 
 from adapters.agents.frameworks.on_openai_agents import talk
-from eyeball import ConfigurationError
+from eyeball import ConfigurationError, ToolError
 from eyeball.agents.openai_agents import at_most_once
 
 pytestmark = pytest.mark.anyio
@@ -119,3 +120,14 @@ async def test_a_replay_with_an_output_schema_is_explained_and_counts(script, ef
     for _ in range(3):
         replay, *_ = await talk(script([pay], PAY))
     assert (json.loads(replay)["replayed"], len(effects)) == (True, 3)
+
+
+async def test_a_repeat_goes_back_to_the_one_of_two_identical_calls_that_failed(script, effects):
+    async def pay(ctx: ToolContext) -> str:
+        if ctx.tool_call_id == next(iter(ctx._tool_invocations)):
+            raise ToolError("rate_limited", "Busy.")
+        effects.append("paid")
+        return "paid"
+
+    _, *told = await talk(script([pay], PAY * 2, PAY))
+    assert told == effects == ["paid", "paid"]

@@ -4,8 +4,16 @@ from uuid import UUID, uuid4
 
 import pytest
 from pydantic import BaseModel, Field
-from pydantic_ai import ApprovalRequired, BinaryContent, ModelRetry, RunContext, Tool, ToolReturn
-from pydantic_ai.capabilities import AbstractCapability, Capability
+from pydantic_ai import (
+    ApprovalRequired,
+    BinaryContent,
+    ModelRetry,
+    RunContext,
+    Tool,
+    ToolApproved,
+    ToolReturn,
+)
+from pydantic_ai.capabilities import AbstractCapability, Capability, HandleDeferredToolCalls
 from pydantic_ai.toolsets import FunctionToolset
 
 from adapters.agents.frameworks.on_pydantic_ai import talk
@@ -188,3 +196,19 @@ def test_an_error_that_the_host_is_handling_neither_makes_nor_hides_a_doubt(
         asyncio.run(talk(script([Tool(pay, timeout=0.01 if how == "slow" else timeout)], PAY)))
     (execution,) = host.executions.list()
     assert execution.outcome_unknown is (how != "clean")
+
+
+async def test_two_calls_that_a_reviewer_edits_alike_both_run(script, effects):
+    def pay(cents: int) -> str:
+        effects.append(cents)
+        return "paid"
+
+    def reduce(ctx, requests):
+        edit = ToolApproved(override_args={"cents": 7})
+        return requests.build_results(approvals={c.tool_call_id: edit for c in requests.approvals})
+
+    calls = [[("pay", {"cents": 500})]] * 2
+    for saved in ("first", "second"):
+        asked = script([pay], *calls, needs_approval=True, saved=saved)
+        await talk(asked, [HandleDeferredToolCalls(reduce)])
+        assert effects == [7, 7]
