@@ -4,14 +4,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
-from inspect import CO_COROUTINE
-from traceback import walk_tb
 from typing import Any
 
 from attrs import evolve
 from pydantic import TypeAdapter
 from pydantic_ai import RunContext, Tool
-from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, ModelRetry, ToolFailed
 from pydantic_ai.messages import (
     ToolCallPart,
@@ -25,11 +22,12 @@ from eyeball.agents.guard import Guard, Request, Setting
 from eyeball.agents.history import Answer, Step
 from eyeball.agents.keys import Call
 from eyeball.agents.outputs import recordable
+from eyeball.agents.pydantic_ai_output import OutputFunctions
+from eyeball.agents.pydantic_ai_retries import doubt_behind
 from eyeball.agents.results import Result, as_text
 from eyeball.agents.schemas import openai_schema
 from eyeball.api.root import AsyncEyeball, Eyeball
 from eyeball_core.domain.copying import plain
-from eyeball_core.domain.errors import ToolError
 from eyeball_core.domain.values import Json
 
 _current_call: ContextVar[ToolCallPart] = ContextVar("current_call")
@@ -38,11 +36,12 @@ _BUILT_IN = ("tool-search", "capability-load")
 _TOOL_RETURN: TypeAdapter[ToolReturn[Any]] = TypeAdapter(ToolReturn)
 
 
-class AtMostOnce(AbstractCapability[Any]):
-    """Records each call of the agent's tools, and replays one that the model makes again.
+class AtMostOnce(OutputFunctions):
+    """Records each call of the agent's tools and output functions, and replays a repeated one.
 
-    `user_id` and `conversation` are strings, or functions of the RunContext. The tools named in
-    `read_only` are left alone. `offer` gives the agent Eyeball's tools too, by name or pattern.
+    List it last. `user_id` and `conversation` are strings, or functions of the RunContext. The
+    tools and output functions named in `read_only` are left alone. `offer` gives the agent
+    Eyeball's tools too, by name or pattern.
     """
 
     def __init__(
@@ -101,39 +100,15 @@ class _Guarded(WrapperToolset[Any]):
                     attempt.suspended()
                     raise
                 except (ModelRetry, ToolFailed) as error:
-                    # One that follows another exception may follow a timeout or a lost answer.
-                    cause = _cause(error, hosts_error)
-                    if cause is None or (
-                        isinstance(cause, ToolError) and not cause.outcome_unknown
-                    ):
+                    if (doubt := doubt_behind(error, hosts_error)) is None:
                         attempt.rejected()
                         raise
-                    attempt.failed(cause)
+                    attempt.failed(doubt)
                     detail = error.message
                 else:
                     attempt.succeeded(_recorded(output))
                     return output
         return _answer_with_files(attempt.result.with_detail(detail))
-
-
-def _cause(error: Exception, hosts_error: BaseException | None) -> BaseException | None:
-    """What the tool was handling. `hosts_error` was being handled before the tool was called."""
-    if error.__context__ is hosts_error and _raised_in_this_task(error):
-        return error.__cause__
-    return error.__cause__ or error.__context__
-
-
-def _raised_in_this_task(error: Exception) -> bool:
-    """Whether an async tool raised it itself, so that its context is still the one it began with.
-
-    On its way out of a thread or a task, an exception's context is replaced by the host's error.
-    """
-    codes = [
-        frame.f_code
-        for frame, _ in walk_tb(error.__traceback__)
-        if not frame.f_globals.get("__name__", "").startswith(("pydantic_ai.", "eyeball."))
-    ]
-    return len(codes) == 1 and bool(codes[0].co_flags & CO_COROUTINE)
 
 
 def _offered(guard: Guard[RunContext[Any]], name: str) -> Tool[Any]:
