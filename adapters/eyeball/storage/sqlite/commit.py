@@ -31,20 +31,32 @@ class Connection(sqlite3.Connection):
 
 
 def commit(db: sqlite_utils.Database, action: Callable[..., T], *args: Any) -> T:
+    with Transaction(db):
+        return action(db, *args)
+
+
+class Transaction:
     """sqlite-utils' own transactions begin deferred, and so fail rather than wait for a rival."""
-    connection: Any = db.conn
-    connection.hurry_at = perf_counter() + _SLOW_SECONDS
-    try:
-        connection.execute("BEGIN IMMEDIATE")
-        result = action(db, *args)
-        connection.execute("COMMIT")
-    except BaseException:
-        connection.rollback()
-        raise
-    finally:
-        connection.hurry_at = inf
-        _switching.relax(connection)
-    return result
+
+    def __init__(self, db: sqlite_utils.Database) -> None:
+        self._connection: Any = db.conn
+
+    def __enter__(self) -> None:
+        began = perf_counter()
+        self._connection.execute("BEGIN IMMEDIATE")
+        self._connection.hurry_at = began + _SLOW_SECONDS
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        try:
+            if error_type is None:
+                self._connection.commit()  # This gives up the GIL only once.
+        finally:
+            try:
+                if self._connection.in_transaction:
+                    self._connection.rollback()
+            finally:
+                self._connection.hurry_at = inf
+                _switching.relax(self._connection)
 
 
 class _Switching:

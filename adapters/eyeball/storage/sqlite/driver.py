@@ -3,20 +3,20 @@
 import asyncio
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlite_utils
 
-from eyeball.hosting.threads import in_thread, on_own_loop
+from eyeball.hosting.threads import in_thread
 from eyeball.storage.sql.database import READ_ONLY, Access, Row, Statement
 from eyeball.storage.sql.room import probe_room
 from eyeball.storage.sqlite import append
 from eyeball.storage.sqlite.handles import Handle
 from eyeball.storage.sqlite.joined import JoinedSqlite
 from eyeball.storage.sqlite.opening import Opener
+from eyeball.storage.sqlite.overlap import append_from_the_loop, suits_the_loop
 from eyeball.storage.sqlite.presence import FilePresence
 from eyeball.storage.sqlite.room import Room
 from eyeball.storage.sqlite.scrub import scrub
@@ -29,11 +29,10 @@ T = TypeVar("T")
 
 
 class Sqlite:
-    writers = 1
-
     def __init__(self, path: str | None, access: Access) -> None:
         self._path = Path(path).expanduser().absolute() if path else None
         self._access = access
+        self.writers = 2 if path else 1  # One batch is prepared while the other is committed.
         self._room = Room(None if access is Access.READ else self._path)
         self.presence = FilePresence(self._path)
         connect, on_file = Opener(self._path, access).connect, self._path is not None
@@ -66,13 +65,19 @@ class Sqlite:
         return await self._run(self._writer, self._room.commit, _fetch_each, statements)
 
     async def append(self, batch: Sequence[Append]) -> Sequence[bool]:
-        is_new = any(each.events[0].version == 1 for each in batch)
-        commit = self._room.commit_new_work if is_new else self._room.commit
-        # Waking a thread and being woken by it takes about as long as the commit itself.
-        if self._path and self._writer.db and on_own_loop():
-            with suppress(StoreUnavailable):  # Busy, most likely. Sending it again is safe.
-                return self._impatient.run(commit, _append, batch)
-        return await self._run(self._writer, commit, _append, batch)
+        async with self._writer.turn():
+            in_doubt = None
+            if self._path and self._writer.db and self._room.has_plenty() and suits_the_loop(batch):
+                try:
+                    return await append_from_the_loop(self._impatient, batch)
+                except StoreUnavailable as error:  # Busy, most likely. Sending it again is safe.
+                    in_doubt = error if error.uncertain else None
+            is_new = any(each.events[0].version == 1 for each in batch)
+            commit = self._room.commit_new_work if is_new else self._room.commit
+            try:
+                return await self._run_now(self._writer, commit, _append, batch)
+            except StoreUnavailable as error:
+                raise in_doubt or error from None
 
     async def extend_ledger(self, rows: Sequence[Row], unsealed_ids: Sequence[int]) -> bool:
         extend = append.extend_ledger
@@ -96,6 +101,10 @@ class Sqlite:
             await in_thread(self._disconnect)
 
     async def _run(self, handle: Handle, action: Callable[..., T], *args: Any) -> T:
+        async with handle.turn():
+            return await self._run_now(handle, action, *args)
+
+    async def _run_now(self, handle: Handle, action: Callable[..., T], *args: Any) -> T:
         if self._path:
             return await handle.run_in_thread(action, *args)
         await asyncio.sleep(0)  # Memory never blocks, but a busy caller must not starve the loop.

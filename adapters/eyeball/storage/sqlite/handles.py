@@ -3,7 +3,8 @@
 import asyncio
 import sqlite3
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -12,6 +13,7 @@ import sqlite_utils
 from eyeball.hosting.forks import abandon, at_fork
 from eyeball.hosting.threads import NoThread, in_thread
 from eyeball.storage.sqlite.statements import translated
+from eyeball_ports.store import StoreUnavailable
 
 T = TypeVar("T")
 
@@ -27,24 +29,36 @@ class Handle:
         with _fork_lock:
             (_file_handles if on_file else _memory_handles).add(self)
 
-    def run(self, action: Callable[..., T], *args: Any) -> T:
-        with self.lock:
-            try:
-                self.db = self.db or self._connect()
-                return action(self.db, *args)
-            except sqlite3.Error as error:
-                raise translated(error) from None
+    @contextmanager
+    def held(self, *, wait: bool = True) -> Iterator[sqlite_utils.Database]:
+        """Another thread may leave the block than the one that entered it."""
+        if not self.lock.acquire(wait):
+            raise StoreUnavailable("The connection is in use.")
+        try:
+            self.db = self.db or self._connect()
+            yield self.db
+        except sqlite3.Error as error:
+            raise translated(error) from None
+        finally:
+            self.lock.release()
 
-    async def run_in_thread(self, action: Callable[..., T], *args: Any) -> T:
+    def run(self, action: Callable[..., T], *args: Any) -> T:
+        with self.held() as db:
+            return action(db, *args)
+
+    def turn(self) -> asyncio.Lock:
+        """Waiting for this, and not for the connection itself, ties up no thread."""
         loop = asyncio.get_running_loop()
         if loop not in self._turns:
             self._turns[loop] = asyncio.Lock()
-        async with self._turns[loop]:  # Waiting here, and not in `run`, ties up no thread.
-            try:
-                job: Awaitable[T] = in_thread(self.run, action, *args)
-            except NoThread:  # Holding up the loop is better than losing an outcome or a lease.
-                return self.run(action, *args)
-            return await job
+        return self._turns[loop]
+
+    async def run_in_thread(self, action: Callable[..., T], *args: Any) -> T:
+        try:
+            job: Awaitable[T] = in_thread(self.run, action, *args)
+        except NoThread:  # Holding up the loop is better than losing an outcome or a lease.
+            return self.run(action, *args)
+        return await job
 
     def disconnect(self) -> None:
         if self.db:

@@ -73,7 +73,7 @@ class Room:
 
     def _commit(self, db: Database, reserve: int, write: Callable[[Database], T]) -> T:
         path = self._path
-        if path is None or self._has_plenty():
+        if path is None or self.has_plenty():
             return commit(db, write)
 
         def write_within_limit(db: Database) -> T:
@@ -87,7 +87,7 @@ class Room:
         finally:
             db.conn.executescript(USUAL_SETTINGS)
 
-    def _has_plenty(self) -> bool:
+    def has_plenty(self) -> bool:
         now = time.monotonic()
         if now >= self._plenty_until and self._free_bytes() >= _PLENTY_BYTES:
             self._plenty_until = now + _PLENTY_LASTS_SECONDS

@@ -1,0 +1,55 @@
+"""Appends with the statements on the event loop, and only the commit in a thread.
+
+A thread that runs statements has to win the GIL back from the loop after each one, so the two only
+take turns. A commit needs no GIL. While it is written and synced, the loop prepares the next batch.
+"""
+
+import threading
+from collections.abc import Awaitable, Sequence
+from contextlib import ExitStack
+
+from eyeball.hosting.threads import NoThread, in_thread, on_own_loop
+from eyeball.storage.sqlite.append import append
+from eyeball.storage.sqlite.commit import Transaction
+from eyeball.storage.sqlite.handles import Handle
+from eyeball_ports.executions import Append
+
+_WORTH_A_THREAD = 8
+_MOST_BYTES = 2 * 2**20
+
+
+def suits_the_loop(batch: Sequence[Append]) -> bool:
+    """More than this would spill from SQLite's cache to the disk before the commit."""
+    return sum(len(each.events[0].payload or "") for each in batch) <= _MOST_BYTES
+
+
+async def append_from_the_loop(handle: Handle, batch: Sequence[Append]) -> list[bool]:
+    """The handle's connection must not wait for locks. Raises StoreUnavailable if it would."""
+    # Waking a thread and being woken by it takes about as long as a small commit.
+    if len(batch) < _WORTH_A_THREAD and on_own_loop():
+        with handle.held(wait=False) as db, Transaction(db):
+            return append(db.conn, batch)
+    with ExitStack() as stack:
+        db = stack.enter_context(handle.held(wait=False))
+        stack.enter_context(Transaction(db))
+        results = append(db.conn, batch)
+        transaction = stack.pop_all()
+    await _commit_in_thread(transaction)
+    return results
+
+
+async def _commit_in_thread(transaction: ExitStack) -> None:
+    """It waits for the thread to start, which would otherwise wait until the loop is idle."""
+    started = threading.Lock()
+    started.acquire()
+
+    def commit() -> None:
+        started.release()
+        transaction.close()
+
+    try:
+        job: Awaitable[None] = in_thread(commit)
+    except NoThread:
+        return transaction.close()
+    started.acquire()
+    return await job
