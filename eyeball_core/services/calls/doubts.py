@@ -26,7 +26,7 @@ from eyeball_core.services.codec.wire import loads
 from eyeball_core.services.runtime.logs import log_exception
 from eyeball_core.services.runtime.memory import Memory
 from eyeball_core.services.runtime.node import Node
-from eyeball_core.services.runtime.tasks import Tasks
+from eyeball_core.services.runtime.tasks import Tasks, ends_the_task
 from eyeball_ports.store import StoreUnavailable
 from eyeball_ports.tools import Tool
 
@@ -82,7 +82,9 @@ class Doubts:
             why = error.code if isinstance(error, EyeballError) else "timeout"
             message = f"The look-up for {execution_id} of {state.tool} failed: {why}."
             self._node.warn(("look-up", state.tool, why), message, execution_id)
-        except Exception as error:
+        except BaseException as error:
+            if ends_the_task(error):
+                raise
             log_exception(f"The look-up of {state.tool}", error, execution_id)
         return timing.next_lookup_at(state.completed_at or state.created_at, self._node.clock.now())
 

@@ -9,6 +9,7 @@ from attrs import frozen
 from eyeball_core.services.runtime.ids import millis
 from eyeball_core.services.runtime.logs import log_exception
 from eyeball_core.services.runtime.node import Node
+from eyeball_core.services.runtime.tasks import ends_the_task
 from eyeball_ports.follow_ups import FollowUp, FollowUpStore
 
 
@@ -47,7 +48,9 @@ class FollowUps:
         try:
             async with asyncio.timeout(self._claim_ms / 2000):  # well within the claim
                 result = await self._handlers[task.kind](task.execution_id)
-        except Exception as error:
+        except BaseException as error:
+            if ends_the_task(error):
+                raise
             log_exception(f"The task {task.kind}", error, task.execution_id)
             return False
         return result if isinstance(result, datetime) else True

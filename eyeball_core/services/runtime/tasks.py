@@ -75,6 +75,16 @@ class Chores:
             except (StoreUnavailable, StoreMisconfigured) as error:
                 if time.monotonic() > self._quiet_until:
                     self._node.warn("store", str(error))
-            except Exception as error:
+            except BaseException as error:
+                if ends_the_task(error):
+                    raise
                 log_exception("A background chore", error)
             await asyncio.sleep(seconds)
+
+
+def ends_the_task(error: BaseException) -> bool:
+    """A host's function may raise anything, even CancelledError when nobody has cancelled us."""
+    if isinstance(error, asyncio.CancelledError):
+        task = asyncio.current_task()
+        return task is None or task.cancelling() > 0
+    return isinstance(error, GeneratorExit | KeyboardInterrupt)

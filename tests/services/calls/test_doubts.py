@@ -230,3 +230,27 @@ async def test_after_proof_the_key_replays_only_the_request_that_acted(start, ba
     assert (await refund(eyeball)).execution_id == lost.execution_id
     with pytest.raises(Conflict):
         await refund(eyeball, cents=900, user_id="ben")
+
+
+@pytest.mark.parametrize("error", [asyncio.CancelledError, SystemExit])
+async def test_a_look_up_that_raises_anything_is_asked_again_and_stops_nothing(start, error):
+    asked = []
+
+    @tool("bank.refund")
+    async def lost(order: str):
+        raise LOST
+
+    @lost.lookup
+    async def find(order: str):
+        asked.append(order)
+        if len(asked) == 1:
+            raise error
+        return "receipt"
+
+    eyeball = await start(lost)
+    execution = await refund(eyeball)
+    await settle(eyeball, seconds=6)
+    await soon(lambda: asked)
+    await settle(eyeball, seconds=20)
+    assert (await resolution(eyeball, execution)).output == "receipt"
+    assert (await refund(eyeball, idempotency_key="another")).attempts == 1
