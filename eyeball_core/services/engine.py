@@ -131,7 +131,7 @@ class Engine:
             store.follow_ups, node, doubts.lookups(), LOOKUP_CLAIM_MS, LOOKUPS_AT_ONCE
         )
         limits = Limits(usage, store, self.follow_ups, settings)
-        requeue = Requeue(journal, store.jobs, node)
+        requeue = Requeue(store.jobs, node)
         self._attempts = attempts = Attempts(
             clearance=Clearance(
                 catalog, preparation, holders, limits, pauses, journal, requeue, threads, node

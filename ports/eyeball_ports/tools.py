@@ -164,7 +164,10 @@ class Tool(Protocol):
     spec: ToolSpec
 
     def accept(self, input: dict[str, Any]) -> Accepted:
-        """Validate an input, which may be edited in place. Raises EyeballError to refuse it."""
+        """Validate an input, which may be edited in place. Raises EyeballError to refuse it.
+
+        The accepted input goes to `invoke` unedited, so a tool may keep work with it.
+        """
 
     async def invoke(self, input: dict[str, Any], context: ToolContext) -> Any:
         """Make the call and return its JSON output. Raises ToolError to choose a failure.

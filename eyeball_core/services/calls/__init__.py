@@ -5,7 +5,7 @@
     queue        claims the jobs that any process has queued
     attempt      prepare (`clearance`), dispatch, invoke, record
     recovery     renews this process's leases, and takes over the lapsed ones of others
-    journal      decides a command and appends its events; every change goes through it
+    journal      decides a command and appends its events, as `changes` encodes them
     limits       what a new call spends: a slot, quota and usage; `threads` bounds blocking tools
 
 A sync call goes from `admission` straight to `attempt`, and its caller waits in `waiters`. An async

@@ -15,10 +15,11 @@ from eyeball_core.domain.stream import Stream
 from eyeball_core.domain.timing import is_queued_work
 from eyeball_core.services.access.callers import Caller
 from eyeball_core.services.calls.attempt import Attempts
+from eyeball_core.services.calls.changes import LONGEST_CALL_SECONDS, job_of
 from eyeball_core.services.calls.clearance import Work
 from eyeball_core.services.calls.creation import Creation, may_have_landed
 from eyeball_core.services.calls.holders import NO_HOLDER, RACE_DELAYS, Claims, Holders, Replay
-from eyeball_core.services.calls.journal import LONGEST_CALL_SECONDS, Journal
+from eyeball_core.services.calls.journal import Journal
 from eyeball_core.services.calls.limits import Limits
 from eyeball_core.services.calls.pauses import Pauses
 from eyeball_core.services.calls.preparation import Preparation
@@ -226,7 +227,7 @@ class Admission:
         if stream.state.terminal:
             return stream.state
         if run is None:
-            self._worker.notice(self._journal.job(stream))
+            self._worker.notice(job_of(stream))
             return stream.state
         attempt: Awaitable[object]
         if sync and (spec.retry or spec.idempotent):

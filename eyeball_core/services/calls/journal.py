@@ -5,31 +5,24 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import count
 
-from eyeball_core.domain import consequences
 from eyeball_core.domain.commands import Command, Dispatch, ObserveReplay
 from eyeball_core.domain.errors import ErrorCode, EyeballError, not_found
-from eyeball_core.domain.events import Event, Note, Outcome, ReplayObserved
+from eyeball_core.domain.events import Event, Note, Outcome
 from eyeball_core.domain.lifecycle import decide
 from eyeball_core.domain.projection import extended
 from eyeball_core.domain.stream import Stream
+from eyeball_core.services.calls.changes import Change, appends_of
 from eyeball_core.services.calls.reads import Reads
 from eyeball_core.services.codec import stored
-from eyeball_core.services.codec.events import (
-    PrivateRequest,
-    decode_request,
-    encode_event,
-)
+from eyeball_core.services.codec.events import PrivateRequest, decode_request
 from eyeball_core.services.runtime.batcher import Batcher
-from eyeball_core.services.runtime.ids import millis, token
+from eyeball_core.services.runtime.ids import token
 from eyeball_core.services.runtime.node import Node, Phase
-from eyeball_ports.executions import Append, ExecutionStore, KeyClaim, Notice, StoredEvent
-from eyeball_ports.follow_ups import FollowUp
-from eyeball_ports.jobs import Job
+from eyeball_ports.executions import ExecutionStore, KeyClaim, StoredEvent
 from eyeball_ports.store import StoreUnavailable
 
 _RESEND_SECONDS = (0, 0.1, 0.5)
 _OUTAGE_SECONDS = 0.25
-LONGEST_CALL_SECONDS = 86_400
 
 
 class Journal:
@@ -85,9 +78,11 @@ class Journal:
         timeout: float | None = None,
     ) -> bool:
         """Commit a new stream's first events. False if another execution holds one of its keys."""
-        append = self._encode(stream, stream.events, leased, timeout, request, keys)
-        if stands := await self._writer.submit(append, len(append.events[0].payload or "")):
-            self._announce(stream, stream.events[-1], append)
+        change = Change(
+            next(self._append_ids), stream, stream.events, leased, timeout, request, keys
+        )
+        if stands := await self._writer.submit(change, change.size):
+            self._announce(change)
         return stands
 
     async def handle(
@@ -108,12 +103,13 @@ class Journal:
             if not events:
                 return stream, ()
             after = extended(stream, events)
-            append = self._encode(after, events, keep_lease or after.in_flight, timeout)
+            leased = keep_lease or after.in_flight
+            change = Change(next(self._append_ids), after, events, leased, timeout)
             may_have_landed = False
             while True:
                 try:
-                    if await self._writer.submit(append, len(append.events[0].payload or "")):
-                        self._announce(after, events[-1], append)
+                    if await self._writer.submit(change, change.size):
+                        self._announce(change)
                         return after, events
                     stream, _ = await self.load(stream.created.execution_id)
                     break
@@ -134,76 +130,24 @@ class Journal:
                 raise
         return extended(stream, decide(stream, ObserveReplay(), self._node.clock.now()))
 
-    def job(self, stream: Stream, *, leased: bool = False, timeout: float | None = None) -> Job:
-        """`timeout` is that of the call which is being dispatched, if one is."""
-        tool, due_at, deadline = consequences.schedule(stream)
-        lease_until = self._node.lease_end() if leased else None
-        busy_until = None
-        if lease_until and timeout and stream.in_flight:
-            busy_until = lease_until + round(min(timeout, LONGEST_CALL_SECONDS) * 1000)
-        return Job(
-            execution_id=stream.created.execution_id,
-            project=stream.created.project,
-            tool=tool,
-            due_at=millis(due_at) if due_at else None,
-            deadline=millis(deadline),
-            owner=self._node.owner if leased else None,
-            lease_until=lease_until,
-            busy_until=busy_until,
-            weight=stream.created.weight,
-            deferred=stream.state.next_attempt_at is not None,
-        )
-
     async def _rows(self, execution_id: str) -> Sequence[StoredEvent]:
         if not (rows := await self._events(execution_id)):
             raise not_found("execution")
         return rows
 
-    def _encode(
-        self,
-        stream: Stream,
-        events: tuple[Event, ...],
-        leased: bool,
-        timeout: float | None,
-        request: PrivateRequest | None = None,
-        keys: Sequence[KeyClaim] = (),
-    ) -> Append:
-        """The write that adds a stream's last `events`, with all that follows from them."""
-        name, terminal = stream.created.execution_id, stream.state.terminal
-        rows, notices, follow_ups, ends = [], [], [], False
-        for version, event in enumerate(events, len(stream.events) - len(events) + 1):
-            rows.append(StoredEvent(name, version, *encode_event(event, request)))
-            if topic := consequences.topic(event):
-                notices.append(Notice(topic, version, millis(event.at)))
-            if isinstance(event, Outcome):
-                ends = True
-                for kind, due_at in consequences.follow_ups(stream, event):
-                    follow_ups.append(FollowUp(name, kind, millis(due_at)))
-        only_a_replay = isinstance(events[-1], ReplayObserved)
-        return Append(
-            append_id=next(self._append_ids),
-            events=tuple(rows),
-            projection=stored.project(stream),
-            keys=keys,
-            job=None
-            if terminal or only_a_replay
-            else self.job(stream, leased=leased, timeout=timeout),
-            ends_job=ends,
-            notices=notices,
-            follow_ups=follow_ups,
-        )
-
-    def _announce(self, stream: Stream, last: Event, append: Append) -> None:
+    def _announce(self, change: Change) -> None:
         self.appends += 1
-        if append.ends_job:
-            for listener in self._listeners:
-                listener(stream)
-        if isinstance(last, Note):
-            for note_listener in self._note_listeners:
-                note_listener(stream, last)
+        for event in change.events:
+            if isinstance(event, Outcome):
+                for listener in self._listeners:
+                    listener(change.stream)
+            elif isinstance(event, Note):
+                for note_listener in self._note_listeners:
+                    note_listener(change.stream, event)
 
-    async def _commit(self, batch: list[Append]) -> Sequence[bool]:
+    async def _commit(self, changes: list[Change]) -> Sequence[bool]:
         """After a lost answer, send again. Reading back could miss a commit still landing."""
+        batch = appends_of(changes, self._node)
         delays, uncertain = iter(_RESEND_SECONDS), False
         while True:
             try:

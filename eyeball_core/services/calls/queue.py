@@ -9,6 +9,7 @@ from attrs import define, field
 
 from eyeball_core.domain.consequences import tool_of
 from eyeball_core.services.calls.attempt import Attempts
+from eyeball_core.services.calls.changes import job_of
 from eyeball_core.services.calls.journal import Journal
 from eyeball_core.services.calls.pauses import Pauses
 from eyeball_core.services.calls.runs import Run, Runs
@@ -72,7 +73,7 @@ class Worker:
             runnable = tool_of(created) in self._catalog.runnable
             if runnable and (free_slot := self.take_slot(created.project)):
                 # It needs no claim, since recording Dispatched takes the job.
-                self._start(self._journal.job(stream), free_slot)
+                self._start(job_of(stream), free_slot)
 
     @property
     def _takes_jobs(self) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import time
 
 from eyeball_core.domain.commands import Recover
+from eyeball_core.services.calls.changes import job_of
 from eyeball_core.services.calls.journal import Journal
 from eyeball_core.services.calls.runs import Runs
 from eyeball_core.services.runtime.logs import log_exception
@@ -63,4 +64,4 @@ class Recovery:
             self._node.warn("recovery", message, execution_id)
         stream, events = await self._journal.handle(stream, Recover())
         if stream.waiting and not events:
-            await self._jobs.release([self._journal.job(stream)], self._node.owner)
+            await self._jobs.release([job_of(stream)], self._node.owner)

@@ -6,7 +6,7 @@ from datetime import datetime
 from eyeball_core.domain import timing
 from eyeball_core.domain.consequences import tool_of
 from eyeball_core.domain.stream import Stream
-from eyeball_core.services.calls.journal import Journal
+from eyeball_core.services.calls.changes import job_of
 from eyeball_core.services.runtime.batcher import Batcher
 from eyeball_core.services.runtime.ids import millis, moment
 from eyeball_core.services.runtime.node import Node
@@ -17,17 +17,16 @@ _REMEMBERED_MARKS = 8
 
 
 class Requeue:
-    def __init__(self, journal: Journal, jobs: JobStore, node: Node) -> None:
-        self._journal = journal
+    def __init__(self, jobs: JobStore, node: Node) -> None:
         self._jobs = jobs
         self._node = node
         self._release = Batcher(self._release_all).submit
 
     async def as_it_is(self, stream: Stream) -> None:
-        await self._release(self._journal.job(stream))
+        await self._release(job_of(stream))
 
     async def until(self, stream: Stream, due_at: datetime) -> None:
-        await self._release(self._journal.job(stream).replace(due_at=millis(due_at)))
+        await self._release(job_of(stream).replace(due_at=millis(due_at)))
 
     async def behind(self, stream: Stream, pause: StoredPause, marks: tuple[str, ...]) -> None:
         if pause.until is None:
@@ -44,7 +43,7 @@ class Requeue:
 
     async def _marked(self, stream: Stream, mark: str, marks: tuple[str, ...]) -> None:
         blocked_by = tuple(sorted({*marks[-_REMEMBERED_MARKS:], mark}))
-        await self._release(self._journal.job(stream).replace(blocked_by=blocked_by))
+        await self._release(job_of(stream).replace(blocked_by=blocked_by))
 
     async def _release_all(self, jobs: list[Job]) -> Sequence[None]:
         await self._jobs.release(jobs, self._node.owner)

@@ -11,6 +11,7 @@ from eyeball_core.domain.execution import Execution, Mode, Status
 from eyeball_core.domain.stream import Stream
 from eyeball_core.services.access.callers import Caller, Role
 from eyeball_core.services.calls import keys
+from eyeball_core.services.calls.changes import job_of
 from eyeball_core.services.calls.creation import Creation
 from eyeball_core.services.calls.holders import (
     NO_HOLDER,
@@ -69,7 +70,7 @@ class Retries:
             created = self._created(first.created, request, claims)
             request = PrivateRequest(request.input, request.connection_id)
             if committed := await self._creation.commit(created, request, claims, leased=False):
-                self._worker.notice(self._journal.job(committed.stream), warn=False)
+                self._worker.notice(job_of(committed.stream), warn=False)
                 return committed.stream.state
             await asyncio.sleep(delay)
         raise StoreUnavailable(NO_HOLDER)

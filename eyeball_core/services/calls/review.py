@@ -12,6 +12,7 @@ from eyeball_core.domain.execution import Execution
 from eyeball_core.domain.stream import Stream
 from eyeball_core.domain.values import Json, NotJson
 from eyeball_core.services.access.callers import Caller
+from eyeball_core.services.calls.changes import job_of
 from eyeball_core.services.calls.journal import Journal
 from eyeball_core.services.calls.queries import Executions
 from eyeball_core.services.calls.queue import Worker
@@ -50,7 +51,7 @@ class Review:
         command = Approve(caller.signature(by), await self._journal.created_hash(execution_id))
         stream, events = await self._journal.handle(stream, command)
         if events:
-            self._worker.notice(self._journal.job(stream), warn=False)
+            self._worker.notice(job_of(stream), warn=False)
         return stream.state
 
     async def deny(
