@@ -2,7 +2,6 @@
 
 import html
 import os
-import signal
 import sys
 import tempfile
 import threading
@@ -11,7 +10,6 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import click
-import uvicorn
 
 from eyeball.api.root import AsyncEyeball
 from eyeball.cli.common import (
@@ -22,16 +20,13 @@ from eyeball.cli.common import (
     project_option,
     start_logging,
 )
-from eyeball.cli.serve import listen
-from eyeball.cli.slow_clients import TimedProtocol
-from eyeball.cli.worker import check_start
+from eyeball.cli.http_server import LOOPBACK, listen, server_settings, stoppable_server
+from eyeball.cli.processes import check_start
 from eyeball.console import address
 from eyeball.web import Caller, HttpApi, Request
 from eyeball.web.asgi import application_of
 from eyeball_core.domain.errors import ConfigurationError, forbidden
 from eyeball_core.domain.values import Json
-
-_HOST = "127.0.0.1"
 
 
 class _ApiWithoutCalls(HttpApi):
@@ -59,21 +54,10 @@ def console(app: str | None, project: str | None, by: str | None, port: int, no_
     api = _ApiWithoutCalls(eyeball, keys="")
     key = api.add_operator_key(wiring.caller.signature(by))
     check_start(wiring)
-    settings = uvicorn.Config(
-        application_of(api),
-        http=TimedProtocol,
-        lifespan="on",
-        ws="none",
-        access_log=False,
-        log_config=None,
-    )
-    server = uvicorn.Server(settings)
-    # uvicorn raises the signal again once it has stopped, which would skip the clean-up.
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, lambda *_: setattr(server, "should_exit", True))
+    server = stoppable_server(server_settings(application_of(api)))
     with ExitStack() as stack:
-        listener = stack.enter_context(listen(_HOST, port))
-        url = address(f"http://{_HOST}:{listener.getsockname()[1]}", key)
+        listener = stack.enter_context(listen(LOOPBACK, port))
+        url = address(f"http://{LOOPBACK}:{listener.getsockname()[1]}", key)
         click.echo(f"The console is at {url}")
         click.echo("The key in that address is an operator's, and lasts until you press Ctrl-C.")
         if not no_open and _has_a_browser():

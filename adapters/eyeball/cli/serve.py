@@ -5,7 +5,6 @@ import os
 import secrets
 import shlex
 import signal
-import socket
 import tempfile
 import threading
 from collections.abc import Sequence
@@ -15,7 +14,6 @@ from math import ceil
 from typing import Any
 
 import click
-import uvicorn
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors.multiprocess import Multiprocess, Process
 
@@ -27,14 +25,15 @@ from eyeball.cli.common import (
     load_app,
     options_of,
     project_option,
+    run_on_new_loop,
     start_logging,
     tools_option,
 )
-from eyeball.cli.slow_clients import TimedProtocol
-from eyeball.cli.worker import calm_collector, check_start
-from eyeball.hosting.loop import new_event_loop
+from eyeball.cli.http_server import LOOPBACK, listen, server_settings, stoppable_server
+from eyeball.cli.processes import STOP_SIGNALS, calm_collector, check_start
 from eyeball.web import HttpApi
 from eyeball.web.asgi import Application, application_of
+from eyeball.web.keyring import new_key
 from eyeball.web.rate_limits import create_bucket_file
 from eyeball.wiring import Wiring
 from eyeball_core.domain.errors import ConfigurationError
@@ -42,9 +41,6 @@ from eyeball_core.services.engine import LEAST_DRAIN_SECONDS
 from eyeball_core.services.runtime.logs import log
 from eyeball_ports.store import StoreUnavailable
 
-_CHOICES = "EYEBALL_SERVE_OPTIONS"
-"""How `--app` and `--tools` reach worker processes."""
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _LAST_ANSWERS_SECONDS = 4
 """After the drain, for interrupted calls to be recorded and answered."""
 _FIRST_MAIL = {
@@ -58,7 +54,7 @@ _FIRST_MAIL = {
 @tools_option
 @app_option
 @project_option
-@click.option("--host", envvar="HOST", default="127.0.0.1", show_default=True, show_envvar=True)
+@click.option("--host", envvar="HOST", default=LOOPBACK, show_default=True, show_envvar=True)
 @click.option(
     "--port",
     envvar="PORT",
@@ -80,7 +76,7 @@ def serve(
 ) -> None:
     """Serve the HTTP API, and run queued work. If there is no API key at all, it makes one."""
     start_logging()
-    host = host.strip()
+    host = host.strip().strip("[]") or LOOPBACK  # A blank one would mean every interface.
     if project is not None:
         os.environ["EYEBALL_PROJECT_ID"] = config.checked_project(project, "--project")
     if sandbox and app:
@@ -103,51 +99,46 @@ def serve(
             )
         keys = config.text(wiring.environ, "EYEBALL_API_KEYS") or ""
         if not (keys or _may_have_stored_keys(wiring)):
-            key = f"eyk_{secrets.token_urlsafe(24)}"
+            key = new_key()
             keys = f"{key}:{project or wiring.caller.project}"
         api = HttpApi(eyeball, keys)
         application = application_of(api)
         console_key = api.add_operator_key("sandbox", project) if sandbox else None
         check_start(wiring)
-        bucket_file = _new_bucket_file(stack) if workers > 1 and api.limits_rates else None
-        in_worker = partial(worker_application, bucket_file)
-        listener = stack.enter_context(listen(host, port))
-        _greet(host, listener.getsockname()[1], key, console_key)
-        os.environ |= {_CHOICES: json.dumps([app, modules]), "EYEBALL_API_KEYS": keys}
-        settings = uvicorn.Config(
-            partial(_draining, wiring, application) if workers == 1 else in_worker,
+        if workers == 1:
+            build = partial(_drain_at_signal, wiring, application)
+        else:
+            bucket_file = _new_bucket_file(stack) if api.limits_rates else None
+            # These reach each process through a pipe, so a tool's subprocess inherits no key.
+            build = partial(worker_application, app, modules, keys, bucket_file)
+        settings = server_settings(
+            build,
             factory=True,
             workers=workers,
-            http=TimedProtocol,
-            lifespan="on",
-            ws="none",
-            access_log=False,
-            log_config=None,
-            proxy_headers=False,
-            server_header=False,
             timeout_keep_alive=75,
             timeout_graceful_shutdown=ceil(_longest_drain(wiring)) + _LAST_ANSWERS_SECONDS,
         )
-        if workers > 1:
-            _Supervisor(settings, [listener]).run()
+        listener = stack.enter_context(listen(host, port))
+        if workers == 1:
+            run = partial(stoppable_server(settings).run, [listener])
         else:
-            # uvicorn raises the signal again once it has drained, which would look like a crash.
-            for each in _STOP_SIGNALS:
-                signal.signal(each, lambda *_: setattr(server, "should_exit", True))
-            server = uvicorn.Server(settings)
-            server.run([listener])
+            run = partial(_Supervisor(settings, [listener]).run)
+        _print_how_to_connect(host, listener.getsockname()[1], key, console_key)
+        run()
 
 
-def worker_application(bucket_file: str | None) -> Application:
+def worker_application(
+    app: str | None, modules: Sequence[str], keys: str, bucket_file: str | None
+) -> Application:
     start_logging()
     try:
-        eyeball = _eyeball(*json.loads(os.environ[_CHOICES]))
+        eyeball = _eyeball(app, modules)
     except ConfigurationError as error:
         log.error("%s", error)
         raise SystemExit(STARTUP_FAILURE) from None  # Any other code has it restarted for ever.
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    api = HttpApi(eyeball, os.environ["EYEBALL_API_KEYS"], bucket_file=bucket_file)
-    return _draining(eyeball._wiring, application_of(api))
+    api = HttpApi(eyeball, keys, bucket_file=bucket_file)
+    return _drain_at_signal(eyeball._wiring, application_of(api))
 
 
 def _new_bucket_file(stack: ExitStack) -> str:
@@ -184,8 +175,7 @@ def _may_have_stored_keys(wiring: Wiring) -> bool:
         finally:
             await wiring.store.close()
 
-    with asyncio.Runner(loop_factory=new_event_loop) as runner:
-        return runner.run(ask())
+    return run_on_new_loop(ask())
 
 
 def _longest_drain(wiring: Wiring) -> float:
@@ -201,7 +191,7 @@ def _stop_with_parent() -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _draining(wiring: Wiring, application: Application) -> Application:
+def _drain_at_signal(wiring: Wiring, application: Application) -> Application:
     """Start the drain at the signal: uvicorn tells an application only after its last request."""
     calm_collector()
     loop = asyncio.get_running_loop()
@@ -210,7 +200,7 @@ def _draining(wiring: Wiring, application: Application) -> Application:
         loop.call_soon_threadsafe(wiring.begin_closing)
         stop_serving(*details)
 
-    for each in _STOP_SIGNALS:
+    for each in STOP_SIGNALS:
         signal.signal(each, partial(stop, signal.getsignal(each)))
     return application
 
@@ -237,16 +227,8 @@ class _Supervisor(Multiprocess):
         super().terminate_all()
 
 
-def listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        raise ConfigurationError(f"Cannot listen on {host} port {port}: {error.strerror}") from None
-
-
-def _greet(host: str, port: int, key: str | None, sandbox_key: str | None) -> None:
-    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+def _print_how_to_connect(host: str, port: int, key: str | None, sandbox_key: str | None) -> None:
+    reachable = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
     url = f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
     click.echo(f"Eyeball is serving at {url}")
     if sandbox_key:

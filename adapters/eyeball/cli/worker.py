@@ -1,5 +1,4 @@
 import asyncio
-import gc
 import signal
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,12 +15,10 @@ from eyeball.cli.common import (
     tools_option,
 )
 from eyeball.cli.display import printable
-from eyeball.hosting.collector import BUSY_THRESHOLD
+from eyeball.cli.processes import STOP_SIGNALS, calm_collector, check_start
 from eyeball.wiring import Wiring
 from eyeball_core.domain.names import toolkit_of
-from eyeball_core.services.runtime.logs import log
 from eyeball_core.services.runtime.settings import Settings
-from eyeball_ports.store import StoreUnavailable
 
 
 @click.command()
@@ -42,7 +39,7 @@ def worker(modules: Sequence[str], app: str | None) -> None:
 
     async def work() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
-        for each in (signal.SIGINT, signal.SIGTERM):
+        for each in STOP_SIGNALS:
             signal.signal(each, lambda *_: loop.call_soon_threadsafe(stop.set))
         await wiring.open()
         try:
@@ -86,21 +83,3 @@ def _tools_of(wiring: Wiring) -> str:
         f"Your tools: {', '.join(own) or 'none. Add them with --tools or --app.'}\n"
         f"Built-in toolkits: {', '.join(toolkits) or 'none'}"
     )
-
-
-def calm_collector() -> None:
-    """Collect garbage less often. It affects the whole process, so only our commands do it."""
-    gc.freeze()
-    gc.set_threshold(BUSY_THRESHOLD)
-
-
-def check_start(wiring: Wiring) -> None:
-    """Fail on a wrong database or vault key before any work is taken. An outage may pass."""
-
-    async def check() -> None:
-        try:
-            await wiring.check()
-        except StoreUnavailable as error:
-            log.warning("Starting without the database; /ready will say when it is back. %s", error)
-
-    run_on_new_loop(check())

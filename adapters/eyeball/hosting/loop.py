@@ -58,6 +58,7 @@ class LoopThread:
     def run(self, function: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T:
         done, outcome = threading.Lock(), list[Any]()
         done.acquire()
+        tasks = list[object]()  # The loop holds a task only weakly.
 
         async def call() -> None:
             try:
@@ -71,7 +72,7 @@ class LoopThread:
         self._forget_parent()
         with self._lock:
             loop, _, relay = self._for_caller()
-            loop.call_soon_threadsafe(lambda: outcome.append(loop.create_task(call())))
+            loop.call_soon_threadsafe(lambda: tasks.append(loop.create_task(call())))
         done.acquire()
         relay.pass_on()
         result, error = outcome.pop()
@@ -116,7 +117,8 @@ class LoopThread:
         return running
 
     def _reset(self) -> None:
-        self._lock, self._stopping = threading.Lock(), threading.RLock()
+        # A signal's handler may call `stop` in a thread that holds either lock.
+        self._lock, self._stopping = threading.RLock(), threading.RLock()
         self._running = None
         self._pid = os.getpid()
 

@@ -15,6 +15,11 @@ _STRAY_IN_PROJECT = re.compile(r"""[\s#;|"'\[\]\\\N{FULLWIDTH COMMA}\N{FULLWIDTH
 _COMMENT = re.compile(r"(^|\s)(#|//)")
 
 
+def new_key() -> str:
+    """A key that lasts as long as this process. Stored keys start with `ebk_` instead."""
+    return f"eyk_{secrets.token_urlsafe(24)}"
+
+
 class Keyring:
     def __init__(self, listed: str) -> None:
         if not isinstance(listed, str):
@@ -35,7 +40,7 @@ class Keyring:
         return next((caller.project for caller in self._callers.values()), None)
 
     def add_operator(self, project: str, name: str) -> str:
-        key = f"eyk_{secrets.token_urlsafe(24)}"
+        key = new_key()
         caller = Caller(project, CallerKind.PROJECT_KEY, role=Role.OPERATOR, name=name)
         self._callers[token_digest(key)] = caller
         return key

@@ -279,3 +279,27 @@ def test_a_key_whose_record_is_gone_is_refused_and_not_run_again(sqlite):
         eyeball._thread.run(eyeball._wiring.store.database.write, "DELETE FROM eyeball.projections")
         with pytest.raises(EyeballError, match="rebuild"):
             call()
+
+
+def test_a_signals_handler_can_close_while_its_thread_is_starting_a_call():
+    printed = script(
+        "memory://",
+        """
+        import signal
+        eyeball = Eyeball(DATABASE, tools=[nap])
+        eyeball.start()
+        signal.signal(signal.SIGTERM, lambda *_: eyeball.close())
+        def interrupted():
+            del eyeball._thread._for_caller
+            running = eyeball._thread._for_caller()
+            signal.raise_signal(signal.SIGTERM)
+            return running
+        eyeball._thread._for_caller = interrupted
+        signal.alarm(15)
+        try:
+            eyeball.tools.run("host.nap", {}, user_id="ana")
+        except RuntimeError as error:
+            print(error)
+        """,
+    )
+    assert "closed" in printed
