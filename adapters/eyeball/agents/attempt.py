@@ -6,11 +6,11 @@ The engine runs a stand-in, which tells the framework to go ahead and waits to h
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
 from types import TracebackType
 from typing import Any, Self
 
-from eyeball.agents.bridge import AnyFuture, Bridge, wait_for_any
+from eyeball.agents.bridge import Bridge
+from eyeball.agents.mailbox import Mailbox
 from eyeball.agents.results import Result, failure, result_of
 from eyeball_core.domain.errors import ErrorCode, EyeballError, ToolError
 from eyeball_core.domain.execution import Execution
@@ -28,20 +28,17 @@ class Attempt:
     counts, and with none it is unknown. A ToolError is reported and swallowed.
     """
 
-    _record: AnyFuture[Execution | EyeballError]
+    record: Execution | EyeballError
+    """After the block: the execution, or the executor's refusal."""
 
     def __init__(self, bridge: Bridge, execute: Callable[[StandIn], Awaitable[Execution]]) -> None:
         self.may_run = False
         self._bridge = bridge
         self._execute = execute
-        self._dispatched: Future[None] = Future()
-        self._outcome: Future[Json] = Future()
-        self._outcome.set_running_or_notify_cancel()  # so that no waiter can cancel it
-
-    @property
-    def record(self) -> Execution | EyeballError:
-        """After the block: the execution, or the executor's refusal."""
-        return self._record.result()
+        self._reported = False
+        self._outcome: Mailbox[Output | ToolError] = Mailbox()
+        self._dispatched: Mailbox[bool] = Mailbox()
+        self._ending: Mailbox[Execution | Exception] = Mailbox()
 
     @property
     def result(self) -> Result:
@@ -50,12 +47,11 @@ class Attempt:
         return failure(record.error) if isinstance(record, EyeballError) else result_of(record)
 
     def succeeded(self, output: object) -> None:
-        if self._outcome.done():
-            return
         try:
-            self._outcome.set_result(Output.of(output))
+            recorded = Output.of(output)
         except NotJson as error:  # The call took effect all the same.
-            self._outcome.set_result({"note": error.describe("The output was not recorded: it")})
+            recorded = Output.of({"note": error.describe("The output was not recorded: it")})
+        self._report(recorded)
 
     def rejected(self) -> None:
         """The tool or the framework turned the call down. The key stays free."""
@@ -69,76 +65,98 @@ class Attempt:
 
     def failed(self, error: BaseException | None = None) -> None:
         """Only a ToolError can say that there was no effect. Others' messages are not recorded."""
-        if self._outcome.done():
-            return
         if not isinstance(error, ToolError):
             what = f"raised {type(error).__name__}" if error else "reported an error"
             error = ToolError(ErrorCode.PROVIDER_ERROR, f"The tool {what}.", outcome_unknown=True)
-        self._outcome.set_exception(error)
+        self._report(error)
+
+    def _report(self, outcome: Output | ToolError) -> None:
+        if not self._reported:
+            self._reported = True
+            self._outcome.put(outcome)
 
     def __enter__(self) -> Self:
         try:
-            self._record = record = self._bridge.start_blocking(self._run)
-            either: list[Future[Any]] = [self._dispatched, record]
-            wait(either, return_when=FIRST_COMPLETED)
-            self._decide_whether_to_run()
-        finally:
-            self._release_unless_running()
+            self._start_on(self._bridge.loop_blocking())
+            self._began(self._dispatched.get_blocking())
+        except BaseException:  # The commit goes on, though the tool will not be called.
+            self.suspended()
+            raise
         return self
 
     async def __aenter__(self) -> Self:
         try:
-            self._record = await self._bridge.start(self._run)
-            await wait_for_any(self._dispatched, self._record)
-            self._decide_whether_to_run()
-        finally:
-            self._release_unless_running()
+            self._start_on(await self._bridge.loop())
+            self._began(await self._dispatched.get())
+        except BaseException:
+            self.suspended()
+            raise
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> bool:
-        self.failed(error)
-        self._record.result()
+        if not self._reported:
+            self.failed(error)
+        self._ended(self._ending.get_blocking())
         return isinstance(error, ToolError)
 
     async def __aexit__(
         self, _: object, error: BaseException | None, __: TracebackType | None
     ) -> bool:
-        self.failed(error)
-        if self.may_run and not isinstance(error, GeneratorExit):
-            await wait_for_any(self._record)
-            self._record.result()
+        if not self._reported:
+            self.failed(error)
+        if not isinstance(error, GeneratorExit):
+            self._ended(await self._ending.get())
         return isinstance(error, ToolError)
 
-    def _decide_whether_to_run(self) -> None:
-        if self._record.done():  # It was replayed, refused, or cancelled just after its dispatch.
-            self._record.result()  # This raises any fault that is not a refusal.
-        else:
-            self.may_run = True
+    def _start_on(self, loop: asyncio.AbstractEventLoop) -> None:
+        def start() -> None:
+            self._task = loop.create_task(self._run())
 
-    def _release_unless_running(self) -> None:
-        """The commit goes on after an interruption, so the stand-in may still need an outcome."""
+        if loop is asyncio._get_running_loop():
+            start()
+        else:
+            loop.call_soon_threadsafe(start)
+
+    def _began(self, dispatched: bool) -> None:
+        self.may_run = dispatched and self._ending.empty()  # It may have been cancelled at once.
         if not self.may_run:
             self.suspended()
 
+    def _ended(self, ending: Execution | Exception) -> None:
+        if not isinstance(ending, Execution | EyeballError):
+            raise ending
+        self.record = ending
+
     # The rest runs on the engine's loop.
 
-    async def _run(self) -> Execution | EyeballError:
+    async def _run(self) -> None:
         try:
-            return await self._execute(self._stand_in)
-        except EyeballError as refusal:
-            return refusal
+            self._ending.put(await self._execute(self._stand_in))
+        except asyncio.CancelledError:
+            self._ending.put(RuntimeError("Closed during the call."))
+            raise
+        except Exception as error:
+            self._ending.put(error)
+        finally:
+            self._dispatched.put(False)  # It is read only if the stand-in was never called.
 
     async def _stand_in(self) -> Json:
-        self._dispatched.set_result(None)
+        self._dispatched.put(True)
         try:
-            await wait_for_any(self._outcome)
+            return await self._output()
         except asyncio.CancelledError:  # The tool goes on, and its outcome will close the doubt.
-            late = asyncio.wrap_future(self._outcome)
+            late = asyncio.create_task(self._output())
             late.add_done_callback(_mark_as_read)
             raise Abandoned(late) from None
-        return self._outcome.result()
+
+    async def _output(self) -> Output:
+        outcome = await self._outcome.get()
+        if isinstance(outcome, ToolError):
+            raise outcome
+        return outcome
 
 
 def _mark_as_read(outcome: asyncio.Future[Any]) -> None:
     """Otherwise asyncio logs a failure that comes when nobody is listening."""
-    outcome.exception()
+    if not outcome.cancelled():
+        outcome.exception()

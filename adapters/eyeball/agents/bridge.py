@@ -2,8 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
-from contextlib import suppress
 from functools import cache
 from typing import Any, TypeAlias, TypeVar, cast
 from weakref import WeakSet
@@ -18,11 +16,10 @@ from eyeball_core.domain.errors import ConfigurationError
 
 T = TypeVar("T")
 Work: TypeAlias = Callable[[], Coroutine[Any, Any, T]]
-AnyFuture: TypeAlias = Future[T] | asyncio.Future[T]
 
 
 class Bridge:
-    """Use `tools`, `executions` and `wiring` only inside the work that you give it."""
+    """Use `tools`, `executions` and `wiring` only on the loop that it gives."""
 
     def __init__(self, eyeball: Eyeball | AsyncEyeball) -> None:
         self._thread: LoopThread | None = None
@@ -43,7 +40,8 @@ class Bridge:
     async def run(self, work: Work[T]) -> T:
         if self._thread is None:
             return await work()
-        return await asyncio.wrap_future(await self.start(work))
+        loop = await self.loop()
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work(), loop))
 
     def run_blocking(self, work: Work[T]) -> T:
         if self._thread:
@@ -51,15 +49,15 @@ class Bridge:
         _users_of_the_spare_thread.add(self.wiring)
         return _spare_thread().run(work)
 
-    async def start(self, work: Work[T]) -> AnyFuture[T]:
+    async def loop(self) -> asyncio.AbstractEventLoop:
+        """The loop on which `run` runs its work."""
         if self._thread is None:
-            return asyncio.create_task(work())
-        loop = self._known_loop() or await in_thread(self._find_loop)
-        return asyncio.run_coroutine_threadsafe(work(), loop)
+            return asyncio.get_running_loop()
+        return self._known_loop() or await in_thread(self._find_loop)
 
-    def start_blocking(self, work: Work[T]) -> Future[T]:
-        loop = self._known_loop() or self._find_loop()
-        return asyncio.run_coroutine_threadsafe(work(), loop)
+    def loop_blocking(self) -> asyncio.AbstractEventLoop:
+        """The loop on which `run_blocking` runs its work."""
+        return self._known_loop() or self._find_loop()
 
     def _known_loop(self) -> asyncio.AbstractEventLoop | None:
         """None at first, after a fork or a close, and on that loop, which must never block."""
@@ -73,22 +71,6 @@ class Bridge:
 
         self._threads_loop = loop = self.run_blocking(running_loop)
         return loop
-
-
-async def wait_for_any(*futures: AnyFuture[Any]) -> None:
-    """Like `asyncio.wait`, but it takes other threads' futures too."""
-    loop, done = asyncio.get_running_loop(), asyncio.Event()
-
-    def wake(_: object) -> None:
-        if asyncio._get_running_loop() is loop:  # This saves two system calls.
-            done.set()
-        else:
-            with suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
-                loop.call_soon_threadsafe(done.set)
-
-    for future in futures:
-        future.add_done_callback(wake)
-    await done.wait()
 
 
 _users_of_the_spare_thread: WeakSet[Wiring] = WeakSet()

@@ -24,6 +24,7 @@ _MAX_REMEMBERED = 50_000
 
 
 class TurnCall(NamedTuple):
+    id: str
     tool: str
     arguments: object
     repeat: int

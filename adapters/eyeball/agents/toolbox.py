@@ -18,7 +18,6 @@ from eyeball.api.executions import AsyncExecutions, Executions
 from eyeball.api.tools import AsyncTools, Tools
 from eyeball_core.domain import names
 from eyeball_core.domain.errors import ConfigurationError, ErrorCode, ErrorInfo
-from eyeball_ports.tools import ToolSpec
 
 
 class AsyncExecutor(Protocol):
@@ -85,38 +84,35 @@ class AsyncToolbox:
             raise TypeError(f"This toolbox is for {self._format}, but the reply is {min(other)}.")
         offer = await self._offered()
 
-        results: dict[int, Result] = {}
-        to_run: dict[int, tuple[ToolSpec, TurnCall]] = {}
-        seen = Counter[tuple[str, str]]()
-        for index, call in enumerate(calls):
-            if (spec := offer.find(call.name)) is None:
-                results[index] = failure(NOT_OFFERED)
-            elif bad_ending:
-                message = f"The reply did not end normally ({bad_ending}), so this was not run."
-                results[index] = failure(ErrorInfo(ErrorCode.INVALID_INPUT, message))
-            else:
-                identity = spec.name, canonical_text(call.arguments)
-                turn_call = TurnCall(
-                    tool=spec.name,
+        turn_calls, seen = [], Counter[tuple[str, str]]()
+        for call in calls:
+            tool = spec.name if (spec := offer.find(call.name)) else ""
+            identity = tool, canonical_text(call.arguments)
+            turn_calls.append(
+                TurnCall(
+                    id=call.id,
+                    tool=tool,
                     arguments=call.arguments,
                     repeat=seen[identity],
                     user_id=user_id,
-                    connection_id=(connections or {}).get(names.toolkit_of(spec.name)),
+                    connection_id=(connections or {}).get(names.toolkit_of(tool)),
                     conversation=conversation,
                     turn=turn_label(turn),
                 )
-                seen[identity] += 1
-                to_run[index] = spec, turn_call
-        outcomes = await asyncio.gather(
-            *(self._call(offer, *to_run[index], calls[index].id) for index in to_run)
-        )
-        # Only now, since a cancellation would lose the results of the calls that had ended too.
-        for (index, (_, turn_call)), result in zip(to_run.items(), outcomes, strict=True):
+            )
+            seen[identity] += 1
+        results = await asyncio.gather(*(self._call(offer, c, bad_ending) for c in turn_calls))
+        # Only now, since a cancellation would also lose the results of the calls that had ended.
+        for turn_call, result in zip(turn_calls, results, strict=True):
             repeats.note_answer(turn_call, result)
-            results[index] = result
-        return formats.messages(self._format, [(c, results[i]) for i, c in enumerate(calls)])
+        return formats.messages(self._format, list(zip(calls, results, strict=True)))
 
-    async def _call(self, offer: Offer, spec: ToolSpec, call: TurnCall, call_id: str) -> Result:
+    async def _call(self, offer: Offer, call: TurnCall, bad_ending: str | None) -> Result:
+        if (spec := offer.find(call.tool)) is None:
+            return failure(NOT_OFFERED)
+        if bad_ending:
+            message = f"The reply did not end normally ({bad_ending}), so this was not run."
+            return failure(ErrorInfo(ErrorCode.INVALID_INPUT, message))
         key = None  # A read is made afresh each time.
         if not spec.read_only:
             try:
@@ -129,7 +125,7 @@ class AsyncToolbox:
             call.user_id,
             key,
             connection_id=call.connection_id,
-            labels=labels_of(hashed_label(call.conversation), call_id) | {"turn": call.turn},
+            labels=labels_of(hashed_label(call.conversation), call.id) | {"turn": call.turn},
         )
 
     async def _offered(self) -> Offer:

@@ -13,6 +13,7 @@ from attrs import evolve
 
 from adapters.agents.frameworks import on_langchain, on_openai_agents, on_pydantic_ai
 from eyeball import AsyncEyeball, ConfigurationError, ToolError
+from eyeball.agents.guard import Guard
 from eyeball.agents.history import Answer, repeat_of
 from eyeball.agents.keys import Call
 from eyeball.agents.naming import agent_tool_name
@@ -261,3 +262,13 @@ def test_every_tool_gets_a_valid_name():
     odd = [agent_tool_name(name) for name in ("2fa", "退款", "a" * 64, "a" * 65, "_")]
     assert len(set(odd)) == 5
     assert all(len(name) <= 63 and name.isascii() for name in odd)
+
+
+async def test_an_integration_still_works_after_its_eyeball_is_started_again(host):
+    guard = Guard(host, "ana", "c", (), ())
+    for number in range(2):
+        async with guard.attempt(guard.first_request(None, Call("a", "pay", {"n": number}))) as run:
+            run.succeeded("paid")
+        assert run.record.happened
+        await asyncio.to_thread(host.close)
+        host.start()
