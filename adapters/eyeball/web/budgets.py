@@ -10,8 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
+from eyeball.hosting.per_loop import PerLoop
 from eyeball.web.api import HttpApi
 from eyeball_core.domain.errors import ErrorCode, EyeballError
 from eyeball_core.services.runtime.memory import Memory
@@ -47,13 +47,8 @@ class Budgets:
     def __init__(self, api: HttpApi, wait_seconds: float) -> None:
         self.api = api
         self.wait_seconds = wait_seconds
-        self._by_loop: WeakKeyDictionary[asyncio.AbstractEventLoop, _Steps] = WeakKeyDictionary()
-
-    def here(self) -> _Steps:
-        loop, size = asyncio.get_running_loop(), self.api.wiring.settings.memory_bytes
-        if loop not in self._by_loop:
-            self._by_loop[loop] = _Steps(Memory(size // 4), Memory(size), Memory(size // 2))
-        return self._by_loop[loop]
+        size = api.wiring.settings.memory_bytes
+        self.here = PerLoop(lambda: _Steps(Memory(size // 4), Memory(size), Memory(size // 2))).here
 
 
 class Room:

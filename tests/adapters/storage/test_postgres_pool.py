@@ -2,15 +2,17 @@
 
 import asyncio
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import psycopg
 import pytest
 
 from eyeball.storage import open_store
-from eyeball.storage.postgres.pool import MAX_CONNECTIONS
+from eyeball.storage.postgres.pool import MAX_CONNECTIONS, Pool, Work
+from eyeball.storage.postgres.session import Session
+from eyeball.storage.sql.database import Access
 from eyeball.testing.contract.records import NEVER, claim, ids, job, opening, put
-from eyeball_ports.store import StoreUnavailable
+from eyeball_ports.store import StoreMisconfigured, StoreUnavailable
 from support.auditing import sql
 from support.pgbouncer import pgbouncer
 from support.waiting import soon
@@ -87,3 +89,47 @@ async def test_a_blocked_loop_is_not_taken_for_a_silent_server(store, postgres, 
     time.sleep(2.2)
     await calls
     await connecting.close()
+
+
+async def test_a_transaction_that_is_cancelled_between_statements_commits_none(
+    store, postgres, monkeypatch
+):
+    first, second = "DELETE FROM eyeball.jobs", "DELETE FROM eyeball.events"
+    execute = Session.execute
+
+    async def cancelled_at_the_second(session, statement, *args, **options):
+        if statement == second.encode():
+            raise asyncio.CancelledError
+        return await execute(session, statement, *args, **options)
+
+    monkeypatch.setattr(Session, "execute", cancelled_at_the_second)
+    with pytest.raises(asyncio.CancelledError):
+        await store.database.transact([(first, {}), (second, {})])
+    assert count(postgres, "SELECT count(*) FROM eyeball.jobs") == 1
+
+
+async def test_a_cancellation_that_meets_a_broken_connection_stays_a_cancellation(postgres):
+    async def cut_off(session):
+        session.cut()
+        with suppress(psycopg.OperationalError):
+            await session.execute("SELECT 1")
+        raise asyncio.CancelledError
+
+    with pytest.raises(asyncio.CancelledError):
+        await Pool(postgres, Access.CREATE).use(Work.LOOKUP, cut_off, 5)
+
+
+async def test_a_connection_that_is_in_use_at_closing_is_closed_afterwards(store, postgres):
+    with psycopg.connect(postgres) as holder:
+        holder.execute("LOCK TABLE eyeball.ledger")
+        read = asyncio.create_task(store.database.lookup("SELECT 1 FROM eyeball.ledger"))
+        await soon(lambda: count(postgres, WAITING))
+        await store.close()
+    await read
+    await soon(lambda: count(postgres, OURS) == 0)
+
+
+@pytest.mark.parametrize("option", ["sslmode=require", "sslmode=requir", "connect_timeout=3s"])
+async def test_a_mistake_in_the_url_is_not_reported_as_an_outage(postgres, option):
+    with pytest.raises(StoreMisconfigured, match="Check the Postgres URL"):
+        await open_store(f"{postgres}{'&' if '?' in postgres else '?'}{option}").check()

@@ -11,13 +11,14 @@ from contextlib import suppress
 from enum import Enum, auto
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakSet
 
 import psycopg
 from psycopg import errors
 from psycopg.conninfo import timeout_from_conninfo
 
 from eyeball.hosting.forks import abandon, at_fork
+from eyeball.hosting.per_loop import PerLoop
 from eyeball.storage.postgres import migrate, url
 from eyeball.storage.postgres.session import LOCK_SECONDS, Session
 from eyeball.storage.postgres.statements import translated
@@ -29,9 +30,11 @@ T = TypeVar("T")
 Action: TypeAlias = Callable[[Session], Awaitable[T]]
 
 MAX_CONNECTIONS = 8
+"""For each event loop."""
 PROMPT_SECONDS = LOCK_SECONDS + 1
 _CONNECT_SECONDS = 3
-_HUSH_SECONDS = 1
+_FAIL_FAST_SECONDS = 1
+"""After the server goes silent, new connections are refused at once for this long."""
 _DEFAULTS = {
     "connect_timeout": _CONNECT_SECONDS,
     "application_name": "eyeball",
@@ -63,22 +66,23 @@ class Pool:
         self._silent_until = 0.0
         self._idle: list[Session] = []
         self._busy: set[Session] = set()
-        self._permits: WeakKeyDictionary[object, dict[Work, list[asyncio.Semaphore]]]
-        self._permits = WeakKeyDictionary()
+        self._closings = 0
+        self._permits = PerLoop(_new_permits)
         _pools.add(self)
 
     async def use(self, work: Work, action: Action[T], seconds: float) -> T:
         """The server has `seconds` to answer, from when there is a connection."""
-        loop, taken = asyncio.get_running_loop(), []
-        if loop not in self._permits:
-            self._permits[loop] = _new_permits()
+        closings, taken = self._closings, []
         try:
-            for permit in self._permits[loop][work]:
+            for permit in self._permits.here()[work]:
                 await permit.acquire()
                 taken.append(permit)
             db = self._idle.pop() if self._idle else await self.connect()
             result = await self.run(db, action, seconds)
-            self._idle.append(db)
+            if closings == self._closings:
+                self._idle.append(db)
+            else:
+                await db.close()
             return result
         finally:
             for permit in taken:
@@ -99,10 +103,10 @@ class Pool:
                 self._migrated = True
             return await _despite_deadlocks(action, db)
         except BaseException as error:
-            lost = db.broken
+            lost = db.broken and isinstance(error, Exception)  # A cancellation must stay one.
             await db.close()
             if lost:
-                await self.close()  # The idle ones went the same way.
+                await self._close_idle()  # The idle ones went the same way.
                 message = "The connection to the database was lost."
                 raise StoreUnavailable(message, uncertain=True) from None
             raise translated(error) from None
@@ -122,7 +126,7 @@ class Pool:
             silent = isinstance(error, errors.ConnectionTimeout)
             for waiting in list(self._busy) if silent else ():  # even those with time to spare
                 self._cut(waiting)
-            self._silent_until = time.monotonic() + _HUSH_SECONDS if silent else 0
+            self._silent_until = time.monotonic() + _FAIL_FAST_SECONDS if silent else 0
             if not self._migrated and (mistake := _mistake(error)):
                 raise StoreMisconfigured(f"Check the Postgres URL: {mistake}.") from None
             raise StoreUnavailable("The database cannot be reached.") from None
@@ -130,11 +134,16 @@ class Pool:
         return db
 
     async def close(self) -> None:
+        """A connection that is in use is closed when its work ends."""
+        self._closings += 1
+        await self._close_idle()
+
+    async def _close_idle(self) -> None:
         while self._idle:
             await self._idle.pop().close()
 
     def _cut(self, db: Session) -> None:
-        self._silent_until = time.monotonic() + _HUSH_SECONDS / 2
+        self._silent_until = time.monotonic() + _FAIL_FAST_SECONDS / 2
         db.cut()
 
 
@@ -175,6 +184,10 @@ def _mistake(error: psycopg.Error) -> str | None:
         ("no password supplied", "the server wants a password"),
         (r"database \S+ does not exist", "the database does not exist, so create it first"),
         (r"role \S+ does not exist", "the role does not exist"),
+        ("no pg_hba.conf entry", "the server's pg_hba.conf does not admit this user or host"),
+        ("does not support SSL", "it requires TLS, and the server has none"),
+        ("certificate", "the server's certificate, or this client's, was not accepted"),
+        (r"invalid \w+ value|bad value for", "one of its options has a value that is not valid"),
     ):
         if re.search(sign, str(error)):
             return mistake

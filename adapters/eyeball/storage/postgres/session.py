@@ -58,9 +58,16 @@ class Session(psycopg.AsyncConnection[Row]):
             if lock_timeout or self.pooled:
                 duration = lock_timeout or f"{LOCK_SECONDS}s"
                 await self.execute("SELECT set_config('lock_timeout', %s, true)", [duration])
-            cursors = [
-                await self.execute(native(sql), values, binary=True) for sql, values in statements
-            ]
+            try:
+                cursors = [
+                    await self.execute(native(sql), values, binary=True)
+                    for sql, values in statements
+                ]
+            except BaseException as error:
+                # Leaving the pipeline commits what was sent, unless the server has rolled it back.
+                if not (self.broken or (isinstance(error, psycopg.Error) and error.sqlstate)):
+                    await self.close()
+                raise
         return [await _rows(cursor) for cursor in cursors]
 
     async def one_value(self, select: bytes, text: bytes, binary: bytes) -> bytes:

@@ -36,17 +36,17 @@ class Sqlite:
         self._room = Room(None if access is Access.READ else self._path)
         self.presence = FilePresence(self._path)
         connect, on_file = Opener(self._path, access).connect, self._path is not None
-        self._writer = self._reader = self._finder = Handle(connect, on_file=on_file)
-        self._impatient = Handle(partial(connect, wait=False), on_file=on_file)
-        if on_file:
+        self._writer = self._reader = self._for_lookups = Handle(connect, on_file=on_file)
+        self._writer_on_loop = Handle(partial(connect, wait=False), on_file=on_file)
+        if on_file:  # Look-ups have their own connection, so that no long read holds them up.
             self._reader = Handle(connect, on_file=True)
-            self._finder = Handle(connect, on_file=True)
+            self._for_lookups = Handle(connect, on_file=True)
 
     async def lookup(self, sql: str, /, **parameters: Any) -> list[Row]:
         # In WAL mode a reader waits for nobody, and this is quicker than waking a thread.
-        if self._finder.db and not self._finder.lock.locked():
-            return self._finder.run(_fetch, sql, parameters)
-        return await self._run(self._finder, _fetch, sql, parameters)
+        if self._for_lookups.db and not self._for_lookups.lock.locked():
+            return self._for_lookups.run(_fetch, sql, parameters)
+        return await self._run(self._for_lookups, _fetch, sql, parameters)
 
     async def read(self, sql: str, /, **parameters: Any) -> list[Row]:
         return await self._run(self._reader, _fetch_damaged_too, sql, parameters)
@@ -69,7 +69,7 @@ class Sqlite:
             in_doubt = None
             if self._path and self._writer.db and self._room.has_plenty() and suits_the_loop(batch):
                 try:
-                    return await append_from_the_loop(self._impatient, batch)
+                    return await append_from_the_loop(self._writer_on_loop, batch)
                 except StoreUnavailable as error:  # Busy, most likely. Sending it again is safe.
                     in_doubt = error if error.uncertain else None
             is_new = any(each.events[0].version == 1 for each in batch)
@@ -111,9 +111,8 @@ class Sqlite:
         return handle.run(action, *args)
 
     def _disconnect(self) -> None:
-        for handle in (self._finder, self._reader, self._impatient, self._writer):
-            with handle.lock:
-                handle.disconnect()
+        for handle in (self._for_lookups, self._reader, self._writer_on_loop, self._writer):
+            handle.close()
 
 
 def _append(db: sqlite_utils.Database, batch: Sequence[Append]) -> list[bool]:

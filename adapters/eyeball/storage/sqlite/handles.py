@@ -6,11 +6,12 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakSet
 
 import sqlite_utils
 
 from eyeball.hosting.forks import abandon, at_fork
+from eyeball.hosting.per_loop import PerLoop
 from eyeball.hosting.threads import NoThread, in_thread
 from eyeball.storage.sqlite.statements import translated
 from eyeball_ports.store import StoreUnavailable
@@ -25,16 +26,24 @@ class Handle:
         self.lock = threading.Lock()
         self.db: sqlite_utils.Database | None = None
         self._connect = connect
-        self._turns: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()
+        self._turns = PerLoop(asyncio.Lock)
+        self._closings = 0
         with _fork_lock:
             (_file_handles if on_file else _memory_handles).add(self)
 
     @contextmanager
-    def held(self, *, wait: bool = True) -> Iterator[sqlite_utils.Database]:
-        """Another thread may leave the block than the one that entered it."""
+    def held(
+        self, *, wait: bool = True, closings: int | None = None
+    ) -> Iterator[sqlite_utils.Database]:
+        """One thread may enter the block and another leave it.
+
+        A queued job passes the count of `closings` that it saw, so that it cannot reopen the file.
+        """
         if not self.lock.acquire(wait):
             raise StoreUnavailable("The connection is in use.")
         try:
+            if closings not in (None, self._closings):
+                raise StoreUnavailable("The database was closed.")
             self.db = self.db or self._connect()
             yield self.db
         except sqlite3.Error as error:
@@ -48,17 +57,26 @@ class Handle:
 
     def turn(self) -> asyncio.Lock:
         """Waiting for this, and not for the connection itself, ties up no thread."""
-        loop = asyncio.get_running_loop()
-        if loop not in self._turns:
-            self._turns[loop] = asyncio.Lock()
-        return self._turns[loop]
+        return self._turns.here()
 
     async def run_in_thread(self, action: Callable[..., T], *args: Any) -> T:
+        closings = self._closings
+
+        def run() -> T:
+            with self.held(closings=closings) as db:
+                return action(db, *args)
+
         try:
-            job: Awaitable[T] = in_thread(self.run, action, *args)
+            job: Awaitable[T] = in_thread(run)
         except NoThread:  # Holding up the loop is better than losing an outcome or a lease.
-            return self.run(action, *args)
+            return run()
         return await job
+
+    def close(self) -> None:
+        """It opens again on its next use."""
+        with self.lock:
+            self._closings += 1
+            self.disconnect()
 
     def disconnect(self) -> None:
         if self.db:
