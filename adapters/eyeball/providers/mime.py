@@ -1,7 +1,7 @@
-"""Builds a mail with the standard library.
+"""Builds a mail. The standard library encodes each part of it, and they are joined here.
 
-Header values are encoded here, once, and written as they are. The library's own refolding is
-several times slower, and would decode text that only looks encoded, line breaks included.
+Its generator is not used: that is many times slower, copies each file several times, and decodes
+header text that only looks encoded, line breaks included.
 """
 
 import base64
@@ -11,11 +11,8 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from email.charset import Charset
-from email.generator import Generator
 from email.message import Message
-from email.policy import Compat32
 from email.utils import formataddr
-from io import StringIO
 
 from eyeball.hosting.threads import in_thread
 from eyeball.providers.mail import Mailbox, Outgoing, is_address
@@ -28,14 +25,6 @@ _LONGEST_PLAIN = 900  # A line may hold 998 bytes.
 _BUILT_ON_THE_LOOP = 32_000
 _BASE64_BLOCK = 57 * 4096  # Whole lines, and little enough not to keep other threads waiting.
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
-
-
-class _AsWritten(Compat32):
-    def fold(self, name: str, value: str) -> str:
-        return f"{name}: {value}\r\n"
-
-
-_POLICY = _AsWritten(linesep="\r\n", mangle_from_=False)
 
 
 async def build(mail: Outgoing, headers: Mapping[str, str]) -> list[bytes]:
@@ -71,57 +60,51 @@ def reply_headers(parent: Mapping[str, str]) -> dict[str, str]:
 
 
 def _build(mail: Outgoing, headers: Mapping[str, str]) -> list[bytes]:
-    message = Message(_POLICY)
-    for name, people in (("To", mail.to), ("Cc", mail.cc)):
-        if people:
-            message.set_raw(name, address_list(people))
+    fields = {}
+    if mail.to:
+        fields["To"] = address_list(mail.to)
+    if mail.cc:
+        fields["Cc"] = address_list(mail.cc)
     if mail.reply_to:
-        message.set_raw("Reply-To", safe_address(mail.reply_to))
-    message.set_raw("Subject", mail.subject if _is_plain(mail.subject) else _words(mail.subject))
-    for name, value in headers.items():
-        message.set_raw(name, value)
-    message.set_raw("MIME-Version", "1.0")
+        fields["Reply-To"] = safe_address(mail.reply_to)
+    fields["Subject"] = mail.subject if _is_plain(mail.subject) else _words(mail.subject)
+    fields |= {**headers, "MIME-Version": "1.0"}
     if not mail.attachments:
-        return [_written(_with_text(message, mail)).encode()]
+        return [_text_part(mail, fields)]
 
-    # Files are spliced in afterwards, since the generator would copy each one several times.
-    marker = secrets.token_hex(16)
-    message.set_raw("Content-Type", f'multipart/mixed; boundary="=_{secrets.token_hex(12)}"')
-    message.attach(_with_text(Message(_POLICY), mail))
+    boundary = f"=_{secrets.token_hex(12)}"  # Neither base64 nor quoted-printable can hold "=_".
+    head = _head(fields | {"Content-Type": f'multipart/mixed; boundary="{boundary}"'})
+    pieces = [head + f"--{boundary}\r\n".encode() + _text_part(mail, {})]
     for file in mail.attachments:
-        message.attach(_file_part(file, marker))
-    first, *between = _written(message).encode().split(marker.encode())
-    pieces = [first]
-    for file, following in zip(mail.attachments, between, strict=True):
-        pieces += [*_base64_lines(file.content), following]
-    return pieces
+        pieces.append(f"\r\n--{boundary}\r\n".encode() + _file_head(file))
+        pieces += _base64_lines(file.content)
+    return [*pieces, f"\r\n--{boundary}--\r\n".encode()]
 
 
-def _written(message: Message) -> str:
-    text = StringIO()
-    Generator(text, policy=_POLICY).flatten(message)
-    return text.getvalue()
+def _head(fields: Mapping[str, str]) -> bytes:
+    lines = [f"{name}: {value}\r\n" for name, value in fields.items()]
+    return "".join(lines).encode() + b"\r\n"
 
 
-def _with_text(part: Message, mail: Outgoing) -> Message:
-    part.set_raw("Content-Type", f"text/{'html' if mail.html else 'plain'}; charset=utf-8")
-    part.set_raw("Content-Transfer-Encoding", "quoted-printable")
+def _text_part(mail: Outgoing, fields: dict[str, str]) -> bytes:
+    content = {
+        "Content-Type": f"text/{'html' if mail.html else 'plain'}; charset=utf-8",
+        "Content-Transfer-Encoding": "quoted-printable",
+    }
     text = mail.body.replace("\r\n", "\n").replace("\r", "\n")
-    part.set_payload(binascii.b2a_qp(text.encode()).decode())
-    return part
+    return _head(fields | content) + binascii.b2a_qp(text.encode()).replace(b"\n", b"\r\n")
 
 
-def _file_part(file: Attachment, payload: str) -> Message:
+def _file_head(file: Attachment) -> bytes:
     kind = file.mime_type if _is_plain(file.mime_type) else file.mime_type.partition(";")[0]
     if kind.lower().startswith(("message/", "multipart/")):  # MIME allows these no base64.
         kind = "application/octet-stream"
-    part = Message(_POLICY)
-    part.set_raw("Content-Type", kind)
-    part.set_raw("Content-Transfer-Encoding", "base64")
+    part = Message()
     name = file.name if _is_plain(file.name) else ("utf-8", "", file.name)
     part.add_header("Content-Disposition", "attachment", filename=name)
-    part.set_payload(payload)
-    return part
+    return _head(
+        {"Content-Type": kind, "Content-Transfer-Encoding": "base64", **dict(part.items())}
+    )
 
 
 def _base64_lines(content: bytes) -> Iterator[bytes]:
