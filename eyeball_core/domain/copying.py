@@ -30,14 +30,14 @@ _CONVERTED_AT_ONCE = 64
 
 def plain(value: object, convert: Convert | None = None) -> Json:
     """A deep, editable copy. Raises NotJson for anything that JSON would alter."""
-    return _Copier(dict, list, convert).one(value, MAX_DEPTH)
+    return _Copier(convert).one(value, MAX_DEPTH)
 
 
 def freeze(value: object, convert: Convert | None = None) -> Json:
     """Like `plain`, but immutable."""
     if type(value) is FrozenDict or type(value) is FrozenList:
         return value
-    return _Copier(FrozenDict, FrozenList, convert).one(value, MAX_DEPTH)
+    return _Freezer(convert).one(value, MAX_DEPTH)
 
 
 class _Copier:
@@ -47,11 +47,13 @@ class _Copier:
     say where a fault is, so after a fault the list is taken again, an item at a time.
     """
 
-    __slots__ = ("_by_columns", "_bytes_left", "_convert", "_dict", "_list", "_values_left")
+    _dict: type = dict
+    _list: type = list
 
-    def __init__(self, dict_type: type, list_type: type, convert: Convert | None) -> None:
-        self._dict, self._list, self._convert = dict_type, list_type, convert
-        self._values_left, self._bytes_left = MAX_VALUES, MAX_BYTES
+    def __init__(self, convert: Convert | None) -> None:
+        self._convert = convert
+        self._values_left = MAX_VALUES
+        self._bytes_left = MAX_BYTES
         self._by_columns = True
 
     def one(self, value: Any, depth: int) -> Json:
@@ -80,6 +82,8 @@ class _Copier:
                 kind = type(item)  # The commonest leaves are settled here, without a call.
                 if kind is str and item.isascii():
                     size += len(item)
+                elif kind is bool or item is None:
+                    continue
                 elif kind is not int or not -_SMALL < item < _SMALL:
                     try:
                         copy[place] = self.one(item, depth - 1)
@@ -185,6 +189,11 @@ class _Copier:
         self._bytes_left -= size
         if self._bytes_left < 0:
             raise Oversize(f"makes it larger than {MAX_BYTES:,} bytes")
+
+
+class _Freezer(_Copier):
+    _dict = FrozenDict
+    _list = FrozenList
 
 
 def _builtin(value: object, convert: Convert | None) -> object:

@@ -27,7 +27,7 @@ from eyeball_core.services.calls.follow_ups import FollowUps
 from eyeball_core.services.calls.holders import Holders
 from eyeball_core.services.calls.journal import Journal
 from eyeball_core.services.calls.limits import Limits
-from eyeball_core.services.calls.pauses import Pauses
+from eyeball_core.services.calls.pauses import REFRESH_SECONDS, Pauses
 from eyeball_core.services.calls.preparation import Preparation
 from eyeball_core.services.calls.queries import Executions
 from eyeball_core.services.calls.queue import Worker
@@ -67,6 +67,7 @@ from eyeball_ports.webhooks import WebhookSender
 
 _WATCH_SECONDS = 0.1
 _POLL_SECONDS = 0.25
+_SLOW_POLL_SECONDS = 1
 _TIDY_SECONDS = 15
 _PRUNE_SECONDS = 300
 LEAST_DRAIN_SECONDS = 30
@@ -214,13 +215,13 @@ class Engine:
             return
         every(lease_seconds / 5, self.recovery.renew)
         every(lease_seconds / 10, self.recovery.sweep_if_due)
-        every(_POLL_SECONDS, self.pauses.refresh)
-        every(_POLL_SECONDS, self.follow_ups.run_due)
+        every(REFRESH_SECONDS, self.pauses.refresh)
+        every(_POLL_SECONDS if self.ports.usage else _SLOW_POLL_SECONDS, self.follow_ups.run_due)
         if self.sealer:
             every(_POLL_SECONDS, self.sealer.seal_own_events)
         if self.settings.worker:
             every(_POLL_SECONDS, self.worker.poll)
-            every(_POLL_SECONDS, self.lookups.run_due)
+            every(_SLOW_POLL_SECONDS, self.lookups.run_due)
             every(_TIDY_SECONDS, self.files.drop_expired)
             every(_TIDY_SECONDS, self.pauses.drop_ended)
             if self.sealer:
@@ -282,6 +283,8 @@ class Engine:
         done = stream.state
         if done.error:
             warn_of_outcome(self.node, stream)
+        if self.courier and self.settings.worker:
+            self.courier.notice()
         if telemetry := self.ports.telemetry:
             code = done.error.code if done.error else None
             telemetry.finished(done.tool, done.status, code, done.latency_ms or 0)

@@ -52,7 +52,7 @@ class Schemas:
         for field in attrs.fields(Execution if kind is Envelope else kind):
             name = camel(field.name)
             if (is_event and field.name in OFF_THE_WIRE) or (
-                kind is Envelope and name in RECORD_ONLY
+                kind is Envelope and field.name in RECORD_ONLY
             ):
                 continue
             # A field that has its default is left out, so None never shows as null.

@@ -25,6 +25,7 @@ from eyeball_ports.pauses import PauseStore, StoredPause
 from eyeball_ports.store import StoreUnavailable
 
 PAUSED = ErrorInfo(ErrorCode.RATE_LIMITED, "An operator has paused this call.", retry_after=30)
+REFRESH_SECONDS = 0.5
 _FRESH_SECONDS = 0.75
 _NO_NEWS_MS = 500
 _PROBE_SECONDS = 5

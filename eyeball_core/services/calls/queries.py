@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 
 from attrs import frozen
@@ -17,7 +18,7 @@ from eyeball_core.services.calls.holders import Holders
 from eyeball_core.services.calls.journal import Journal
 from eyeball_core.services.calls.keys import caller_scope, digest_of
 from eyeball_core.services.calls.requests import checked_connection
-from eyeball_core.services.calls.waiters import Waiters
+from eyeball_core.services.calls.waiters import Waiters, final_state
 from eyeball_core.services.codec.stored import decode_execution
 from eyeball_core.services.runtime.ids import first_id
 from eyeball_core.services.runtime.logs import log
@@ -57,9 +58,7 @@ class Executions:
     _holders: Holders
 
     async def get(self, caller: Caller, execution_id: str) -> Stream:
-        if not isinstance(execution_id, str):
-            raise invalid("execution_id must be a string, such as an Execution's execution_id.")
-        if not (stream := await self._in_project(caller, execution_id)):
+        if not (stream := await self._in_project(caller, _checked_id(execution_id))):
             raise not_found("execution")
         caller.check_user(stream.state.user_id)
         caller.check_child(stream.state)
@@ -84,14 +83,14 @@ class Executions:
         return stream.state
 
     async def wait(self, caller: Caller, execution_id: str, timeout: float | None) -> Execution:
-        execution = (await self.get(caller, execution_id)).state
-        if execution.terminal:
-            return execution
-        try:
-            async with asyncio.timeout(timeout):
-                return await self._waiters.wait(execution_id)
-        except TimeoutError:
+        with self._waiters.watching(_checked_id(execution_id)) as ending:
             execution = (await self.get(caller, execution_id)).state
+            if execution.terminal:
+                return execution
+            with suppress(TimeoutError):
+                async with asyncio.timeout(timeout):
+                    return await final_state(ending)
+        execution = (await self.get(caller, execution_id)).state
         if execution.terminal:
             return execution
         raise still_open(execution)
@@ -145,6 +144,14 @@ class Executions:
 def still_open(execution: Execution) -> WaitTimeout:
     message = f"Stopped waiting; {execution.execution_id} is still {execution.status}."
     return WaitTimeout(ErrorCode.TIMEOUT, message, execution=execution)
+
+
+def _checked_id(execution_id: object) -> str:
+    if not isinstance(execution_id, str):
+        raise invalid("execution_id must be a string, such as an Execution's execution_id.")
+    if not names.is_id(execution_id, "exe"):
+        raise not_found("execution")
+    return execution_id
 
 
 def _bound(moment: datetime | None, field: str) -> str | None:

@@ -1,6 +1,8 @@
 """Tells callers and runs that an execution has ended, in whichever process it did."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypeAlias
 
 from eyeball_core.domain.errors import ErrorCode, EyeballError
@@ -30,13 +32,20 @@ class Waiters:
         if self._node.closed:
             self.close()
 
-    async def wait(self, execution_id: str) -> Execution:
+    @contextmanager
+    def watching(self, execution_id: str) -> Iterator[Ending]:
+        """Read the execution inside this, since it may have ended a moment ago."""
         ending: Ending = asyncio.Future()
         self.expect(execution_id, ending)
-        await self._read(execution_id)  # It may have ended a moment ago.
-        if execution := await ending:
-            return execution
-        raise closed_early()
+        try:
+            yield ending
+        finally:
+            ending.cancel()
+
+    async def wait(self, execution_id: str) -> Execution:
+        with self.watching(execution_id) as ending:
+            await self._read(execution_id)
+            return await final_state(ending)
 
     def ended(self, stream: Stream) -> None:
         execution = stream.state
@@ -80,6 +89,12 @@ class Waiters:
             return
         if stream and stream.state.terminal:
             self.ended(stream)
+
+
+async def final_state(ending: Ending) -> Execution:
+    if execution := await ending:
+        return execution
+    raise closed_early()
 
 
 def closed_early() -> EyeballError:

@@ -3,6 +3,7 @@
 from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from functools import cache
 from typing import Any, TypeVar, get_args
 
 import attrs
@@ -13,7 +14,7 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 from eyeball_core.domain.copying import freeze
 from eyeball_core.domain.errors import invalid
 from eyeball_core.domain.events import Event
-from eyeball_core.domain.execution import Execution, Status
+from eyeball_core.domain.execution import SUCCEEDED, Execution
 from eyeball_core.domain.outputs import Output, as_held
 from eyeball_core.domain.projection import with_changes
 from eyeball_core.domain.values import MAX_DEPTH, Json
@@ -31,9 +32,10 @@ OFF_THE_WIRE = {
 }
 """Fields of events that only the engine needs."""
 RECORD_ONLY = (
-    *("userId", "createdAt", "startedAt", "completedAt"),
+    *("user_id", "created_at", "started_at", "completed_at"),
     *("replayed", "source", "attachments"),
 )
+"""Fields of an execution that its envelope lacks."""
 _converter = Converter(detailed_validation=False, unstruct_collection_overrides={tuple: list})
 
 
@@ -70,10 +72,7 @@ class Envelope:
 
 
 def envelope(execution: Execution) -> Json:
-    view = to_wire(execution)
-    for name in RECORD_ONLY:
-        view.pop(name, None)
-    return view
+    return _record_unstructurer(RECORD_ONLY)(execution)
 
 
 def camel(name: str) -> str:
@@ -96,27 +95,36 @@ def _overrides(kind: type) -> dict[str, Any]:
     return {field.name: rule(field) for field in attrs.fields(kind)}
 
 
-def _unstructurer(kind: type) -> Callable[[Any], Json]:
-    unstructure: Callable[[Any], Json] = make_dict_unstructure_fn(
-        kind,
-        _converter,
-        _cattrs_omit_if_default=True,
-        _cattrs_include_init_false=True,
-        **_overrides(kind),
+def _members_unstructurer(kind: type, without: tuple[str, ...] = ()) -> Callable[[Any], Json]:
+    overrides = _overrides(kind)
+    overrides.update(dict.fromkeys(without, override(omit=True)))
+    return make_dict_unstructure_fn(
+        kind, _converter, _cattrs_omit_if_default=True, _cattrs_include_init_false=True, **overrides
     )
 
+
+@cache
+def _record_unstructurer(without: tuple[str, ...]) -> Callable[[Execution], Json]:
+    members = _members_unstructurer(Execution, without)
+
     def record(execution: Execution) -> Json:
-        view = unstructure(execution)
-        if execution.output is None and execution.status is Status.SUCCEEDED:
+        view = members(execution)
+        if "output" not in view and execution.status is SUCCEEDED:
             view["output"] = None  # What the tool returned, rather than an absent field.
         if execution.attempts == 1:
             del view["attempts"]
         return view
 
-    def event(each: Event) -> Json:
-        return {"type": kind.__name__, **unstructure(each)}
+    return record
 
-    return record if kind is Execution else event if kind in _EVENTS.values() else unstructure
+
+def _unstructurer(kind: type) -> Callable[[Any], Json]:
+    if kind is Execution:
+        return _record_unstructurer(())
+    members = _members_unstructurer(kind)
+    if kind in _EVENTS.values():
+        return lambda event: {"type": kind.__name__, **members(event)}
+    return members
 
 
 def _structurer(kind: type) -> Callable[[Json, Any], Any]:

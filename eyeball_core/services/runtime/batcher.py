@@ -40,14 +40,14 @@ class Batcher(Generic[Item, Result]):
 
     def _add_sender(self) -> None:
         if self._queue and len(self._senders) < self._lanes:
-            sender = asyncio.create_task(self._drain(), context=Context())
+            sender = asyncio.get_running_loop().create_task(self._drain(), context=Context())
             self._senders.add(sender)
             sender.add_done_callback(self._retire)
 
     def _retire(self, sender: asyncio.Task[None]) -> None:
-        if sender in self._senders:  # It was cancelled before it could start.
-            self._senders.remove(sender)
-            self._add_sender()
+        """For a sender that was cancelled."""
+        self._senders.remove(sender)
+        self._add_sender()
 
     async def _drain(self) -> None:
         while self._queue:
@@ -63,7 +63,9 @@ class Batcher(Generic[Item, Result]):
                 futures.append(future)
                 room -= size
             await self._answer(items, futures)
-        self._senders.discard(asyncio.current_task())
+        if sender := asyncio.current_task():
+            self._senders.remove(sender)
+            sender.remove_done_callback(self._retire)  # This saves a turn of the loop.
 
     async def _linger(self) -> None:
         """Under load more callers are coming, and a turn of the loop costs less than a trip."""

@@ -22,7 +22,7 @@ class Tasks:
     def spawn(self, work: Coroutine[Any, Any, object], context: Context | None = None) -> None:
         """Nobody awaits it. If an outage cuts it short, its lease brings it back."""
         context = Context() if context is None else context
-        self._tasks[work] = asyncio.create_task(self._run(work), context=context)
+        self._tasks[work] = asyncio.get_running_loop().create_task(self._run(work), context=context)
 
     async def idle(self, seconds: float) -> bool:
         """Wait until there is no task. False if the time ran out first."""

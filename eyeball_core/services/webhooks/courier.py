@@ -24,6 +24,8 @@ RETRY_DELAYS_MS = (30_000, 120_000, 600_000, 3_600_000)
 LATER_DELAY_MS = 300_000
 _FIRST_ATTEMPTS = len(RETRY_DELAYS_MS) + 1
 _PROBES = 8
+_IN_USE_SECONDS = 3600
+_GATHER_SECONDS = 0.02
 _ROUND_SECONDS = 1
 _MAX_ROUND = 64
 _MAX_ENDPOINTS = 1000
@@ -43,6 +45,8 @@ class Courier:
     _skipping: dict[str, tuple[int, StoredEndpoint | None]] = field(init=False, factory=dict)
     """Until when each endpoint is left to other processes, unless it changes."""
     _polling: asyncio.Lock = field(init=False, factory=asyncio.Lock)
+    _in_use_until: float = field(init=False, default=0)
+    _noticed: bool = field(init=False, default=False)
     _flush_until: float = field(init=False, default=-inf)
 
     async def poll(self) -> None:
@@ -57,6 +61,24 @@ class Courier:
                 for endpoint_id in set(claimed) - self._serving:
                     self._serving.add(endpoint_id)
                     self._tasks.spawn(self._serve(endpoint_id))
+                if claimed:
+                    self._in_use_until = time.monotonic() + _IN_USE_SECONDS
+
+    def notice(self) -> None:
+        """This process may have queued a delivery, so do not wait for the next poll.
+
+        Only where webhooks are in use, since a busy process would otherwise poll all the time.
+        """
+        if self._in_use_until and not self._noticed and time.monotonic() < self._in_use_until:
+            self._noticed = True
+            self._tasks.spawn(self._poll_soon())
+
+    async def _poll_soon(self) -> None:
+        try:
+            await asyncio.sleep(_GATHER_SECONDS)
+        finally:
+            self._noticed = False
+        await self.poll()
 
     async def flush(self, seconds: float) -> None:
         """Deliver for a little longer while closing. A long backlog is left to other processes."""

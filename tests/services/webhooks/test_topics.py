@@ -112,3 +112,15 @@ async def test_proof_that_overrules_a_person_is_a_second_event(database, open_ca
         resolution = event["data"]["resolution"]
         assert (resolution["happened"], resolution["source"]) == expected
         assert event["createdAt"] == resolution["at"]
+
+
+async def test_once_webhooks_are_in_use_an_outcome_waits_for_no_poll(
+    database, open_cafe, postbox, monkeypatch
+):
+    monkeypatch.setattr("eyeball_core.services.engine._POLL_SECONDS", 3600)
+    cafe = open_cafe(database, worker=True)
+    await cafe.webhooks.create(URL)
+    await cafe.order("tea")
+    await cafe.deliver()
+    await cafe.order("cake")
+    await soon(lambda: postbox.dishes(URL) == ["tea", "cake"])
