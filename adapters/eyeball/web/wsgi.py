@@ -5,9 +5,9 @@ from http import HTTPStatus
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from eyeball.api.root import Eyeball
-from eyeball.web.api import HttpApi
+from eyeball.web.api import HttpApi, declared_length
 from eyeball.web.budgets import SMALL_BYTES, Budgets, Room
-from eyeball_core.domain.errors import ConfigurationError, EyeballError
+from eyeball_core.domain.errors import ConfigurationError, EyeballError, invalid
 from eyeball_ports.web import Request, Response
 
 WAIT_SECONDS = 2
@@ -91,12 +91,17 @@ def _text(value: str) -> str:
 def _read_body(
     environ: WSGIEnvironment, request: Request, limit: int, take_room: Callable[[int], None]
 ) -> bytearray | None:
-    declared = request.headers.get("content-length", "")
-    if not declared.isdecimal():
-        # Only a server that decodes chunks marks the end. On any other, reading would hang.
-        length = limit + 1 if environ.get("wsgi.input_terminated") else 0
-    elif len(declared) >= 20 or (length := int(declared)) > limit:
-        return None
+    """A lost body is refused, since an empty one can mean "everything", as in a pause."""
+    if (declared := declared_length(request)) is not None:
+        if declared > limit:
+            return None
+        length = declared
+    elif environ.get("wsgi.input_terminated"):
+        length = limit + 1
+    else:  # Only a server that decodes chunks marks the end. On any other, reading would hang.
+        if limit and any(map(request.headers.get, ("transfer-encoding", "content-length"))):
+            raise invalid("This server can read a body only if it has a valid Content-Length.")
+        length = 0
     body, stream = bytearray(), environ["wsgi.input"]
 
     def read_until(size: int) -> None:
@@ -114,4 +119,6 @@ def _read_body(
                 left -= len(chunk)
             raise
         read_until(length)
+    if declared and len(body) < declared:
+        raise invalid("The body is shorter than its Content-Length.")
     return body if len(body) <= limit else None

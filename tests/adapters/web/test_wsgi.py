@@ -1,6 +1,7 @@
 import json
 import signal
 from http.client import HTTPConnection
+from io import BytesIO
 
 import pytest
 
@@ -81,3 +82,26 @@ def test_a_readiness_probe_starts_the_background_work(new_site, sqlite):
 def test_an_async_eyeball_is_sent_to_the_asgi_adapter(sandbox):
     with pytest.raises(ConfigurationError, match="asgi_app"):
         wsgi_app(sandbox.async_eyeball(), "root:default")
+
+
+@pytest.mark.parametrize(
+    "lost",
+    [
+        {"CONTENT_LENGTH": "19"},
+        {"CONTENT_LENGTH": "19", "wsgi.input_terminated": True},
+        {"CONTENT_LENGTH": "9" * 20},
+        {"HTTP_TRANSFER_ENCODING": "chunked"},
+    ],
+    ids=str,
+)
+def test_a_lost_body_does_not_count_as_a_pause_of_everything(site, lost):
+    def pause(key):
+        environ = {"REQUEST_METHOD": "POST", "PATH_INFO": "/v1/pauses", "wsgi.input": BytesIO()}
+        environ |= {"HTTP_AUTHORIZATION": f"Bearer {key}", **lost}
+        return json.loads(b"".join(site.application(environ, lambda *_: None))).get("error", {})
+
+    error = pause(site.eyeball.keys.create("ops", role="operator").token)
+    assert not site.eyeball.pauses.list()
+    assert error["code"] == "invalid_input"
+    assert "Content-Length" in error["message"]
+    assert pause("wrong")["code"] == "auth_missing"
