@@ -5,17 +5,22 @@ import sqlite3
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import sqlite_utils
 
 from eyeball.storage.sql.database import Access
 from eyeball.storage.sqlite import migrate
 from eyeball.storage.sqlite.commit import Connection, commit
+from eyeball.storage.sqlite.immutable import ImmutableConnection, log_of
 from eyeball.storage.sqlite.room import USUAL_SETTINGS
 from eyeball_ports.store import StoreMisconfigured
 
 BUSY_SECONDS = 10
+_OLDEST_SQLITE = (3, 35)
+_IMMUTABLE = "immutable=1"
 
 _creation_lock = threading.Lock()
 
@@ -29,19 +34,28 @@ class _Volatile(Connection):
 
 class Opener:
     def __init__(self, path: Path | None, access: Access) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StoreMisconfigured(
+                f"Eyeball needs SQLite {_OLDEST_SQLITE[0]}.{_OLDEST_SQLITE[1]} or later, and this "
+                f"Python has {sqlite3.sqlite_version}. Use a newer Python build, or Postgres."
+            )
         self._path = path
         self._access = access
         self._reading_mode: str | None = None
 
     def connect(self, wait: bool = True) -> sqlite_utils.Database:
+        uri = self._uri(self._path) if self._path else ":memory:"
+        factory: Any = Connection if self._path else _Volatile
+        if self._path and uri.endswith(f"?{_IMMUTABLE}"):
+            factory = partial(ImmutableConnection, self._path.resolve())
         connection = sqlite3.connect(
-            self._uri(self._path) if self._path else ":memory:",
+            uri,
             uri=True,
             timeout=BUSY_SECONDS if wait else 0,
             isolation_level=None,
             check_same_thread=False,
             cached_statements=512,
-            factory=Connection if self._path else _Volatile,
+            factory=factory,
         )
         db = sqlite_utils.Database(connection, recursive_triggers=False, execute_plugins=False)
         try:
@@ -61,7 +75,7 @@ class Opener:
 
     def _uri(self, path: Path) -> str:
         if self._access is Access.CREATE:
-            _create_privately(path)
+            _create_privately(path.resolve())  # O_EXCL takes a dangling link for a file.
         elif not path.exists():
             raise StoreMisconfigured(
                 f"There is no database at {path}. Your program or a worker makes it on first use. "
@@ -69,7 +83,8 @@ class Opener:
             )
         if self._access is not Access.READ:
             return path.as_uri()
-        self._reading_mode = self._reading_mode or _reading_mode(path.resolve())
+        if self._reading_mode in (None, _IMMUTABLE):  # A writer may have started since.
+            self._reading_mode = _reading_mode(path.resolve())
         return f"{path.as_uri()}?{self._reading_mode}"
 
 
@@ -89,11 +104,9 @@ def _reading_mode(path: Path) -> str:
     A writable connection would merge an existing log into the file on closing. A read-only one
     would leave a new, empty log behind, and cannot start where it may not create one.
     """
-    if path.with_name(f"{path.name}-wal").exists():
+    if log_of(path).exists():
         return "mode=ro"
-    return (
-        "mode=rw" if os.access(path, os.W_OK) and os.access(path.parent, os.W_OK) else "immutable=1"
-    )
+    return "mode=rw" if os.access(path, os.W_OK) and os.access(path.parent, os.W_OK) else _IMMUTABLE
 
 
 def _enable_wal(db: sqlite_utils.Database) -> None:
