@@ -13,13 +13,15 @@ _STREAMS_AT_ONCE = 100
 _BYTES_AT_ONCE = 4 * 2**20
 """SQLite overwrites what it deletes, and other writers wait for that."""
 
+# A delivery that was queued just as its endpoint was deleted stays due, but is never sent.
 _STANDINGS = """
     SELECT stream, last, CASE WHEN p.version = last THEN status END,
         coalesce(outcome_unknown, false)
         OR EXISTS (SELECT 1 FROM eyeball.jobs WHERE execution_id = stream)
         OR EXISTS (SELECT 1 FROM eyeball.follow_ups WHERE execution_id = stream)
         OR EXISTS (
-            SELECT 1 FROM eyeball.deliveries WHERE execution_id = stream AND due_at IS NOT NULL)
+            SELECT 1 FROM eyeball.deliveries JOIN eyeball.endpoints USING (endpoint_id)
+            WHERE execution_id = stream AND due_at IS NOT NULL)
     FROM (
         SELECT stream, max(version) AS last FROM eyeball.events WHERE stream = ANY(:streams)
         GROUP BY stream

@@ -2,11 +2,13 @@
 
 import asyncio
 
+import psycopg
 import pytest
 
 from eyeball import CursorPruned, EyeballError, verify_export
 from eyeball.storage.sql.executions import SqlExecutions
 from eyeball_core.domain.commands import Found
+from eyeball_core.domain.consequences import APPROVAL_TOPIC
 from eyeball_core.domain.errors import Conflict
 
 pytestmark = pytest.mark.anyio
@@ -177,3 +179,14 @@ async def test_a_report_that_a_pruning_overtakes_starts_again(log, before_step, 
     before_step("first_bodies", lambda: log.audit.prune(before), 2)
     page = await log.audit.report()
     assert ("Of 1 in all" in page, "The log is pruned" in page) == (True, True)
+
+
+async def test_a_delivery_for_a_deleted_endpoint_keeps_nothing(open_log, postgres):
+    log = open_log(postgres, require_approval=["shop.*"])
+    hook = await log.eyeball.webhooks.create("https://example.com/hook", events=[APPROVAL_TOPIC])
+    async with await psycopg.AsyncConnection.connect(postgres) as host:
+        held = await log.eyeball.tools.enqueue("shop.echo", {}, user_id="ana", transaction=host)
+        await log.eyeball.webhooks.delete(hook.endpoint_id)  # It cannot see the new delivery yet.
+    await log.executions.deny(held.execution_id, by="ben")
+    await log.prune()
+    assert await log.ids() == set()
