@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import threading
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -44,7 +45,7 @@ class _Assembly(NamedTuple):
 
 
 class Wiring:
-    """`with wiring as engine:` gives this loop's engine, and words store faults for callers."""
+    """`with wiring as engine:` gives this loop's engine, and translates the store's errors."""
 
     def __init__(self, database: str | None = None, **options: Unpack[config.Options]) -> None:
         config.check_options(options)
@@ -108,6 +109,18 @@ class Wiring:
         self._forget_other_processes()
         return [loop for loop in list(self._assemblies) if loop.is_running()]
 
+    @property
+    def has_engines(self) -> bool:
+        """Those of loops that have ended count too, since they leave the store open."""
+        self._forget_other_processes()
+        return bool(self._assemblies)
+
+    def with_options(self, **options: Unpack[config.Options]) -> "Wiring":
+        """A new one that differs only in these options. The two share their subscribers."""
+        other = Wiring(self.database, **self.options | options)
+        other._subscribers = self._subscribers
+        return other
+
     def subscribe(self, callback: Callable[[Execution], object]) -> Callable[[], None]:
         def unsubscribe() -> None:
             with suppress(ValueError):
@@ -117,7 +130,7 @@ class Wiring:
         return unsubscribe
 
     async def check(self) -> None:
-        """Try the database and the vault key, without starting any work."""
+        """Try the database and the vault key. It starts no work, and leaves the store closed."""
         try:
             await self.store.check()
             await self._unstarted.connections.check_key()
@@ -236,5 +249,8 @@ async def _tell(subscriber: Callable[[Execution], object], execution: Execution)
     try:
         if isawaitable(result := subscriber(execution)):
             await result
-    except Exception as error:
+    except (Exception, SystemExit) as error:
+        # In any other thread an exit would end only the loop, and leave the program without it.
+        if isinstance(error, SystemExit) and threading.current_thread() is threading.main_thread():
+            raise
         log_exception("A subscriber", error, execution.execution_id)

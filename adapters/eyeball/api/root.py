@@ -109,7 +109,7 @@ class Eyeball:
         if asyncio._get_running_loop() in self._wiring.loops:
             raise RuntimeError("This would block the loop that has to drain: close it in a thread.")
         self._thread.stop()
-        if self._wiring.loops:
+        if self._wiring.has_engines:
             self._thread.run(self._wiring.close)
             self._thread.stop()
         self._wiring.start_no_more_engines()

@@ -32,8 +32,7 @@ def worker(modules: Sequence[str], app: str | None) -> None:
     if app and not (wiring.settings.worker and wiring.settings.worker_concurrency):
         # The host's own processes only queue calls, and leave it to this one to run them.
         concurrency = wiring.settings.worker_concurrency or Settings().worker_concurrency
-        options.update(worker=True, worker_concurrency=concurrency)
-        wiring = Wiring(**options)
+        wiring = wiring.with_options(worker=True, worker_concurrency=concurrency)
     store = _store_of(wiring)  # before a missing file is created
     check_start(wiring)
 

@@ -1,6 +1,11 @@
 import signal
+import sys
 
 import pytest
+
+from eyeball.api.embedded import Embedded
+from eyeball.api.tools import AsyncTools
+from eyeball.wiring import Wiring
 
 
 @pytest.fixture
@@ -40,3 +45,20 @@ def test_a_worker_with_no_slots_says_that_it_runs_no_calls(greeting, monkeypatch
     assert "runs no queued calls" not in greeting()
     monkeypatch.setenv("EYEBALL_WORKER_CONCURRENCY", "0")
     assert "runs no queued calls" in greeting()
+
+
+def test_a_worker_keeps_the_subscribers_of_a_host_that_only_queues(greeting, folder, monkeypatch):
+    (folder / "host.py").write_text(
+        "from eyeball import Eyeball\nfrom shop import later\n"
+        "eyeball = Eyeball(tools=[later], worker=False, worker_concurrency=0)\n"
+        "ended = []\neyeball.webhooks.subscribe(ended.append)\n"
+    )
+
+    async def run_a_call(wiring):
+        await open_wiring(wiring)
+        await AsyncTools(Embedded(wiring)).run("shop.later", {}, user_id="ana")
+
+    open_wiring = Wiring.open
+    monkeypatch.setattr(Wiring, "open", run_a_call)
+    greeting("--app host:eyeball")
+    assert [each.output for each in sys.modules["host"].ended] == ["done"]

@@ -14,6 +14,7 @@ from functools import partial
 import pytest
 
 from eyeball import AsyncEyeball, ConfigurationError, Eyeball, EyeballError, tool
+from eyeball.web import HttpApi, Request
 from support.waiting import eventually
 
 request_id = contextvars.ContextVar("request_id", default=None)
@@ -303,3 +304,31 @@ def test_a_signals_handler_can_close_while_its_thread_is_starting_a_call():
         """,
     )
     assert "closed" in printed
+
+
+def test_closing_closes_a_store_that_only_a_loop_which_has_ended_used(sqlite, tmp_path):
+    eyeball = Eyeball(sqlite)
+    request = Request("GET", "/v1/executions", "", {"authorization": "Bearer key"})
+    assert asyncio.run(HttpApi(eyeball, "key:default").handle(request)).status == 200
+    assert list(tmp_path.glob("*-wal"))
+    eyeball.close()
+    assert not list(tmp_path.glob("*-wal"))  # The last connection to close removes it.
+
+
+def test_a_subscriber_that_exits_does_not_end_the_loops_thread(caplog):
+    eyeball = Eyeball("memory://", tools=[echo])
+    eyeball.webhooks.subscribe(lambda _: sys.exit(1))
+    eyeball.tools.run("host.echo", {}, user_id="ana")
+    eventually(lambda: "SystemExit" in caplog.text, 5)
+    assert eyeball.tools.run("host.echo", {"n": 1}, user_id="ana") == [1, None]
+    eyeball.close()
+
+
+def test_a_subscriber_on_the_main_thread_can_end_the_program():
+    async def main():
+        async with AsyncEyeball("memory://", tools=[echo]) as eyeball:
+            eyeball.webhooks.subscribe(lambda _: sys.exit(7))
+            await eyeball.tools.run("host.echo", {}, user_id="ana")
+
+    with pytest.raises(SystemExit, match="7"):
+        asyncio.run(main())
