@@ -173,6 +173,22 @@ async def pauses_overwritten(store, pause):
     await store.pauses.put(pause)
 
 
+@broken("jobs", "claim")
+async def weight_lost_on_claim(store, *arguments):
+    return [job.replace(weight=0) for job in await store.jobs.claim(*arguments)]
+
+
+@broken("jobs", "seize")
+async def weight_lost_on_seizing(store, *arguments):
+    return [job.replace(weight=0) for job in await store.jobs.seize(*arguments)]
+
+
+@broken("jobs", "release")
+async def weight_lost_on_release(store, *arguments):
+    await store.jobs.release(*arguments)
+    await store.database.write("UPDATE eyeball.jobs SET weight = 0")
+
+
 @broken("api_keys", "add")
 async def api_keys_overwritten(store, key):
     await store.api_keys.remove(key.project, key.name)
@@ -217,6 +233,9 @@ def named(value):
             (1, 2),
         ),
         (live_leases_seized, "lapsed_leases_and_overdue_jobs_are_seized", ()),
+        (weight_lost_on_claim, "a_claim_gives_the_job_with_its_lease", ()),
+        (weight_lost_on_release, "a_claim_gives_the_job_with_its_lease", ()),
+        (weight_lost_on_seizing, "a_sweep_gives_the_job_with_its_lease", ()),
         (job_claim_that_is_not_atomic, "no_two_claims_get_the_same_job", ()),
         (
             follow_ups_deleted_when_claimed,

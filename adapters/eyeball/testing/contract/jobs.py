@@ -22,6 +22,7 @@ from eyeball_ports.jobs import Job, Queue
 from eyeball_ports.store import Store
 
 _QUEUE = Queue(PROJECT, TOOL)
+_UNUSUAL = job(1, project=AWKWARD, weight=2**33, deferred=True, blocked_by=("a", "b"))
 
 
 async def _open(store: Store, *jobs: Job) -> None:
@@ -108,9 +109,17 @@ class JobContract(StoreTests):
         assert await _seize(store, NOW + 100) == ids(4, 5, 6, 7)
 
     async def test_a_claim_gives_the_job_with_its_lease(self, store: Store) -> None:
-        await _open(store, queued := job(1, project=AWKWARD, blocked_by=("a", "b")))
-        claimed = await store.jobs.claim([Queue(AWKWARD, TOOL, ("a", "b"))], NOW, "me", NOW + 5, 9)
-        assert list(claimed) == [queued.replace(owner="me", lease_until=NOW + 5)]
+        await _open(store, _UNUSUAL)
+        queues = [Queue(AWKWARD, TOOL, _UNUSUAL.blocked_by)]
+        for owner in ("first", "second"):
+            claimed = await store.jobs.claim(queues, NOW, owner, NOW + 5, 9)
+            assert list(claimed) == [_UNUSUAL.replace(owner=owner, lease_until=NOW + 5)]
+            await store.jobs.release([_UNUSUAL], owner)
+
+    async def test_a_sweep_gives_the_job_with_its_lease(self, store: Store) -> None:
+        await _open(store, _UNUSUAL.replace(owner="dead", lease_until=NOW))
+        seized = await store.jobs.seize(NOW, "me", NOW + 5, 9)
+        assert list(seized) == [_UNUSUAL.replace(owner="me", lease_until=NOW + 5)]
 
     async def test_no_two_claims_get_the_same_job(self, store: Store) -> None:
         await _open(store, *map(job, range(30)))

@@ -3,14 +3,13 @@
 import base64
 import html
 import re
-import time
-from collections.abc import Iterable
 from datetime import datetime
 from email.utils import format_datetime
 from typing import Any
 
 from attrs import define
 
+from eyeball.testing.sandbox.gmail_search import Candidate, parse_search
 from eyeball.testing.sandbox.google import Google
 from eyeball.testing.sandbox.records import Mail, Request, content_of, parse, text_of
 from eyeball.testing.sandbox.standin import (
@@ -32,7 +31,6 @@ _INLINE_LIMIT = 100_000
 _UNITS_A_MINUTE = 6000
 _COSTS = {"/messages/send": 100, "/threads/": 40, "/messages/": 20, "/drafts/": 20}
 _OTHER_COST = 10
-_TERM = re.compile(r'(-?)(?:\{(.*?)\}|(?:(\w+):)?(?:"([^"]*)"|(\S+)))')
 
 
 @define
@@ -69,7 +67,7 @@ class Gmail(Google):
             self._charge(request)
 
     def _charge(self, request: Request) -> None:
-        now = time.monotonic()
+        now = self.world.clock.now().timestamp()
         cost = next((units for path, units in _COSTS.items() if path in request.path), _OTHER_COST)
         self._spent = [(at, units) for at, units in self._spent if at > now - 60]
         affordable = cost + sum(units for _, units in self._spent) <= _UNITS_A_MINUTE
@@ -115,13 +113,14 @@ class Gmail(Google):
         wanted = set(request.query.get("labelIds", ()))
         require(wanted <= set(self._labels), "Invalid label.")
         hidden = set() if request.parameter("includeSpamTrash") == "true" else {"SPAM", "TRASH"}
+        matches = parse_search(request.parameter("q"), self.world.clock.now())
         mails = [
             kept.mail
             for kept in sorted(self._kept.values(), key=lambda kept: kept.at)[::-1]
             if self.world.indexed(kept.made_at)
             and wanted <= set(kept.labels) - hidden
             and not hidden & set(kept.labels)
-            and all(_hits(kept, request.parameter("q")))
+            and matches(Candidate(kept.mail, [self._labels[id] for id in kept.labels], kept.at))
         ]
         rows: list[Json] = [{"id": mail.id, "threadId": mail.thread_id} for mail in mails]
         if kind == "threads":
@@ -183,32 +182,6 @@ def _continues(reply: Any, parent: Mail) -> bool:
         and id in str(reply["References"]).split()
         and topic(reply["Subject"]) == topic(parent.subject)
     )
-
-
-def _hits(kept: _Kept, query: str) -> Iterable[bool]:
-    """Whether the mail meets each term of a search."""
-    mail, seconds = kept.mail, kept.at.timestamp()
-    fields = {
-        "": f"{mail.subject} {mail.body}",
-        "from": mail.sender,
-        "to": " ".join(mail.to),
-        "cc": " ".join(mail.cc),
-        "subject": mail.subject,
-        "is": " ".join(kept.labels),
-        "has": "attachment" if mail.attachments else "",
-    }
-    for minus, either, operator, phrase, word in _TERM.findall(query):
-        if either:
-            hit = any(_hits(kept, either))
-        elif operator in ("after", "before"):
-            hit = seconds > int(word) if operator == "after" else seconds < int(word)
-        else:
-            hit = _words(phrase or word) in _words(fields.get(operator, ""))
-        yield hit != bool(minus)
-
-
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"\w+", text.casefold()))
 
 
 def _brief(kept: _Kept) -> Json:

@@ -3,7 +3,6 @@
 import base64
 import secrets
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from email.utils import format_datetime
 from typing import Any
 
@@ -47,7 +46,7 @@ class Twilio(StandIn):
         self.calls[call.id] = call
         self.world.acted("call")
         answer = self._resource(call)  # still without dates, as Twilio's can be
-        self._created[call.id] = format_datetime(datetime.now(UTC))
+        self._created[call.id] = format_datetime(self.world.clock.now())
         return Answer(201, answer)
 
     @route(f"GET {_CALLS}/{{}}.json")
@@ -85,7 +84,8 @@ def _form(request: Request, *known: str) -> dict[str, str]:
 class VoiceWorker:
     """Creates a session at once, and dials nobody."""
 
-    def __init__(self) -> None:
+    def __init__(self, world: World | None = None) -> None:
+        self._world = world or World()
         self.tools: Sequence[str] = ("gmail.send_email", "gmail.get_email")
         """What every agent may execute under its grant."""
         self.calls: list[AgentCall] = []
@@ -106,7 +106,7 @@ class VoiceWorker:
             "agentRevision": call.input.get("revision", 1),
             "transport": "pstn:twilio",
             "state": "created",
-            "createdAt": timestamp(datetime.now(UTC)),
+            "createdAt": timestamp(self._world.clock.now()),
             "lastEventSequence": 0,
         }
         return {"session": session, "callId": f"call_{call.session_id}"}

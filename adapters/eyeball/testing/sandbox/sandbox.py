@@ -45,7 +45,8 @@ class Sandbox:
     start with one mail, `msg_123`; Gmail has a label and Outlook a folder named `Receipts`.
     Besides My Drive there is a shared drive, whose id is `shared-drive`.
 
-    `clock` dates mail and files, and measures `lag`. So does one that is given to `eyeball`.
+    `clock` dates mail, files and phone calls, and measures `lag` and quotas. So does one that is
+    given to `eyeball`.
     """
 
     def __init__(self, clock: Clock | None = None) -> None:
@@ -56,7 +57,7 @@ class Sandbox:
         self._providers = (self._gmail, self._outlook, self._drive, self._twilio, *senders)
         self.oauth = oauth.OAuthServer(world)
         """The OAuth server: `consent`, `refuses`, `withheld`, `fail`, `expire`, `revoke`."""
-        self.voice_worker = VoiceWorker()
+        self.voice_worker = VoiceWorker(world)
         """A voice worker that dials nobody: `calls`, `stopped` and `tools`."""
         self._server = Server(world, (*self._providers, self.oauth))
         self.credentials: Credentials = _Credentials(self._server)
@@ -119,7 +120,7 @@ class Sandbox:
         self._world.clock = options.get("clock") or self._world.clock
         return {
             "database": "memory://",
-            "credentials": None if "vault_key" in options else self.credentials,
+            "credentials": None if options.get("vault_key") else self.credentials,
             "voice_worker": self.voice_worker,
             **options,
             "environ": {**self.environ, **(options.get("environ") or {})},
