@@ -22,9 +22,9 @@ def moment(text: str) -> datetime:
         return datetime.now(UTC) - age
     try:
         given = _iso_time(text)
-        return given if given.tzinfo else given.replace(tzinfo=UTC)
     except ValueError:
         raise ValueError("write 2030-01-31, 2030-01-31T12:00Z or an age such as 2h.") from None
+    return _in_utc(given if given.tzinfo else given.replace(tzinfo=UTC))
 
 
 def past_moment(text: str) -> datetime:
@@ -45,7 +45,7 @@ def due_time(text: str) -> datetime:
         raise ValueError(f"write a time, {advice}") from None
     if given.tzinfo is None:
         raise ValueError(f"give the time zone, {advice}")
-    return given
+    return _in_utc(given)
 
 
 def with_options(command: F, options: Sequence[Callable[[F], F]]) -> F:
@@ -77,6 +77,13 @@ def _iso_time(text: str) -> datetime:
     if not _DATE_AND_TIME.fullmatch(text):
         raise ValueError
     return datetime.fromisoformat(text)
+
+
+def _in_utc(given: datetime) -> datetime:
+    try:
+        return given.astimezone(UTC)
+    except OverflowError:
+        raise ValueError("in UTC, that time is outside the years 1 to 9999.") from None
 
 
 def _labels(_: object, __: object, pairs: Sequence[str]) -> dict[str, str] | None:

@@ -6,8 +6,6 @@ import random
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from io import BytesIO
 from math import inf
 from typing import Any, NamedTuple, TypeVar
@@ -17,7 +15,7 @@ from yarl import URL
 
 from eyeball.client.sessions import Sessions
 from eyeball.net import client_errors
-from eyeball.net.failures import UNTRUSTED_CERTIFICATE
+from eyeball.net.failures import UNTRUSTED_CERTIFICATE, seconds_to_wait
 from eyeball.net.proxies import proxy_for
 from eyeball_core.domain.errors import (
     ConfigurationError,
@@ -147,7 +145,7 @@ class Transport:
             return TooLarge(ErrorCode.INVALID_INPUT, f"{message}: the request is too large for it.")
         if status in _WORTH_ANOTHER_TRY:
             code = ErrorCode.RATE_LIMITED if status == 429 else ErrorCode.PROVIDER_UNAVAILABLE
-            wait = _seconds(response.headers.get("Retry-After", ""))
+            wait = seconds_to_wait(response.headers.get("Retry-After", ""))
             return NoAnswer(code, f"{message}.", retry_after=wait)
         kind = "a redirect, which is not followed" if status // 100 == 3 else "not as Eyeball does"
         return NoAnswer(ErrorCode.PROVIDER_ERROR, f"{message}, {kind}: check the URL.")
@@ -165,15 +163,6 @@ def _refusal(status: int, answer: bytes) -> EyeballError | None:
         return None
     kinds: dict[int, type[EyeballError]] = {409: Conflict, 413: TooLarge}
     return kinds.get(status, EyeballError).of(error)
-
-
-def _seconds(retry_after: str) -> float | None:
-    if retry_after.isdecimal():
-        return float(retry_after)
-    try:
-        return max(0, (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds())
-    except (TypeError, ValueError):
-        return None
 
 
 def _checked_url(text: str) -> str:

@@ -106,7 +106,7 @@ def status_failure(
     """For an answer that is no success. `wait` stands in if the headers name no time."""
     usual = ErrorCode.PROVIDER_UNAVAILABLE if status >= 500 else ErrorCode.PROVIDER_ERROR
     code, message = cause or Cause(_BY_STATUS.get(status, usual))
-    asked = _seconds(headers.get("Retry-After", ""))
+    asked = seconds_to_wait(headers.get("Retry-After", ""))
     # A proxy also answers 503 when the provider dies mid-request, but then names no time.
     refused = (400 <= status < 500 and status != 408) or (status == 503 and asked is not None)
     retry_after = None
@@ -172,8 +172,8 @@ def _was_redirected(problem: object) -> bool:
     return isinstance(problem, BaseException) and client_errors.followed_a_redirect(problem)
 
 
-def _seconds(hint: str) -> float | None:
-    """From a number of seconds or an HTTP date."""
+def seconds_to_wait(hint: str) -> float | None:
+    """From a header such as Retry-After: a number of seconds or an HTTP date."""
     if re.fullmatch(r"\d{1,9}(\.\d+)?", hint := hint.strip()):
         return float(hint) if "." in hint else int(hint)
     with suppress(ValueError, TypeError, OverflowError):
@@ -185,4 +185,4 @@ def _seconds_to_reset(headers: Mapping[str, str]) -> float | None:
     hint = headers.get("RateLimit-Reset") or headers.get("X-RateLimit-Reset", "")
     if re.fullmatch(r"\d{10}", hint):  # Some providers give a Unix time, and others a delay.
         return seconds_until(datetime.fromtimestamp(int(hint), UTC))
-    return _seconds(hint)
+    return seconds_to_wait(hint)

@@ -118,7 +118,7 @@ def _of(parameter: Parameter, schemas: Schemas) -> Json:
 
 
 def _without_none(annotation: Any) -> Any:
-    """None is absent on the wire, and the other members of a union only spell the first anew."""
+    """The first member of an optional type. The rest are only other ways to write it in Python."""
     return get_args(annotation)[0] if NoneType in get_args(annotation) else annotation
 
 

@@ -167,3 +167,10 @@ def test_one_execution_is_erased_only_in_its_own_project(sqlite, two_projects):
 def test_a_dash_is_standard_output(sqlite, two_projects, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "digest" in audit(sqlite, "checkpoint -o -").stdout
+
+
+@pytest.mark.parametrize(
+    "line", ["export --until 9999-12-31T23:59-05:00", "report --since 0001-01-01T00:00+01:00"]
+)
+def test_a_time_that_utc_cannot_express_is_a_usage_error(sqlite, two_projects, line):
+    assert "outside the years 1 to 9999" in audit(sqlite, line).stderr

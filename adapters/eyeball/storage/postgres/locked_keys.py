@@ -44,7 +44,7 @@ class LockedKeys:
         return waiting.difference(self._sent_before) if waiting else waiting
 
     async def _still_locked(self, db: psycopg.AsyncConnection[Row], digests: set[str]) -> set[str]:
-        """Each locked key costs a millisecond, so a sample speaks for a crowd of twins."""
+        """Probing a locked key takes a millisecond, so if a whole sample is locked, stop there."""
         if len(digests) > _SAMPLE:
             sample = set(random.sample(list(digests), _SAMPLE))
             if await self._probe(db, sample) == sample:
@@ -59,7 +59,7 @@ class LockedKeys:
         except (errors.LockNotAvailable, errors.QueryCanceled):
             return set()  # A timeout that fires just as its lock is granted can surface late.
         locked = {digest for (digest,) in await cursor.fetchall()}
-        if len(self._suspects) > _REMEMBERED:  # A twin that gives up leaves its key here.
+        if len(self._suspects) > _REMEMBERED:  # A key stays if it is never sent again.
             self._suspects.clear()
         self._suspects -= digests
         self._suspects |= locked

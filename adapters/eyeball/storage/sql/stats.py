@@ -24,7 +24,8 @@ _PROJECTS = """
     SELECT name FROM hops WHERE name IS NOT NULL
     UNION SELECT project FROM eyeball.pauses UNION SELECT project FROM eyeball.endpoints
     ORDER BY 1"""
-# With `project = :project`, SQLite would sort the jobs, though jobs_by_queue has them in order.
+# BETWEEN is on purpose: with `project = :project`, SQLite would sort the jobs, though
+# jobs_by_queue has them in order.
 _QUEUED = """SELECT '{}', tool, blocked_by, count(*), min(due_at) FROM eyeball.jobs
     WHERE project BETWEEN :project AND :project AND owner IS NULL AND {}
     GROUP BY tool, project, blocked_by"""
