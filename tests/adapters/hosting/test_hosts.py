@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import gc
 import os
 import stat
 import subprocess
@@ -332,3 +333,4 @@ def test_a_subscriber_on_the_main_thread_can_end_the_program():
 
     with pytest.raises(SystemExit, match="7"):
         asyncio.run(main())
+    gc.collect()  # asyncio logs the exit when its task is freed, which no later test should see.
