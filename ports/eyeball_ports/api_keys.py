@@ -1,6 +1,6 @@
 """API keys that are kept in the database, as hashes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
 
 
@@ -19,6 +19,9 @@ class ApiKeyStore(Protocol):
 
     async def all(self) -> Sequence[StoredApiKey]:
         """Of every project, by project and then name."""
+
+    async def find(self, digests: Collection[str]) -> Sequence[StoredApiKey]:
+        """Those that exist, of any project, in any order. Requests wait for this: use an index."""
 
     async def remove(self, project: str, name: str) -> bool:
         """False if there was none."""

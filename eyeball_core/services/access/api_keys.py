@@ -1,6 +1,7 @@
 """API keys with names and roles. The database holds only their hashes."""
 
 import secrets
+from collections.abc import Collection
 from datetime import datetime
 from hashlib import sha256
 
@@ -60,9 +61,9 @@ class ApiKeys:
         if not await self._store.remove(project, _checked_name(name)):
             raise not_found("API key")
 
-    async def callers(self) -> dict[str, Caller]:
-        """Of every project, by the digest of their token."""
-        keys = await self._part.all() if self._part else ()
+    async def callers(self, digests: Collection[str]) -> dict[str, Caller]:
+        """By the digest of their token. A digest that no key has is left out."""
+        keys = await self._part.find(digests) if self._part else ()
         return {key.digest: _caller(key) for key in keys}
 
 

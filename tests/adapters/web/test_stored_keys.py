@@ -19,6 +19,7 @@ class Server:
 
     def __init__(self, eyeball, keys="listed:default"):
         self.eyeball, self.now, self.reads, self.fault = eyeball, 0.0, 0, None
+        self.keys_read = 0
         self.api = HttpApi(eyeball, keys)
         self.api._stored_keys = StoredKeys(eyeball._wiring, lambda: self.now)
         with eyeball._wiring as engine:
@@ -28,8 +29,9 @@ class Server:
     def __getattr__(self, name):
         return getattr(self._keys, name)
 
-    async def callers(self):
-        callers = await self._keys.callers()
+    async def callers(self, *digests):
+        callers = await self._keys.callers(*digests)
+        self.keys_read += len(callers)
         self.reads += 1
         if self.fault:
             await self.fault()
@@ -59,7 +61,6 @@ async def test_creating_and_revoking_take_effect_in_time(sandbox, database):
         first = await server.new_key("first")
         assert await server.status(first) == 200
         second = await server.new_key("second")
-        server.now += READ_GAP_SECONDS
         assert await server.status(second) == 200
         await eyeball.keys.revoke("first")
         server.now += PROMISED_SECONDS
@@ -76,7 +77,7 @@ async def test_requests_share_one_read_and_do_not_wait_to_renew_it(server):
     gate.set()
 
 
-async def test_unknown_tokens_cause_few_reads_and_others_none(server):
+async def test_unknown_tokens_share_a_read_and_others_cause_none(server):
     assert await server.statuses(["listed", "wrong", ""]) == {200, 401}
     assert server.reads == 0
     for round in range(1, 4):
@@ -84,6 +85,31 @@ async def test_unknown_tokens_cause_few_reads_and_others_none(server):
             assert await server.statuses(f"ebk_{round}_{each}" for each in range(100)) == {401}
         assert server.reads == round
         server.now += READ_GAP_SECONDS
+
+
+async def test_only_the_keys_in_use_are_read(server):
+    first, *_ = [await server.new_key(f"user{each}") for each in range(5)]
+    assert (await server.status(first), server.keys_read) == (200, 1)
+
+
+async def test_keys_that_arrive_during_a_read_wait_for_it_and_share_the_next(server):
+    keys = [await server.new_key(f"user{each}") for each in range(3)]
+    server.fault = (gate := asyncio.Event()).wait
+    requests = []
+    for token in (*keys, "ebk_wrong"):
+        requests.append(asyncio.create_task(server.status(token)))
+        await asyncio.sleep(0)
+        await soon(lambda: server.reads)
+    assert server.reads == 1
+    gate.set()
+    assert (await asyncio.gather(*requests), server.reads) == ([200, 200, 200, 401], 2)
+
+
+async def test_a_key_that_was_forgotten_for_lack_of_room_is_read_again(server, monkeypatch):
+    monkeypatch.setattr("eyeball.web.stored_keys._REMEMBERED_KEYS", 1)
+    first, second = await server.new_key("first"), await server.new_key("second")
+    assert [await server.status(key) for key in (first, second, first)] == [200] * 3
+    assert server.reads == 3
 
 
 async def test_a_server_with_no_listed_key_says_why_it_refuses_one(server, caplog):
@@ -113,6 +139,7 @@ async def test_a_read_that_hangs_holds_no_later_request_and_admits_no_revoked_ke
     await server.eyeball.keys.revoke("bot")
     server.now += PROMISED_SECONDS
     assert (await server.status(key), await server.status("listed")) == (503, 200)
+    assert await server.status("ebk_new") == 503
     gate.set()  # Its answer is from before the revocation.
     await soon(server.api._stored_keys._latest.done.is_set)
     assert await server.status(key) == 401

@@ -137,7 +137,8 @@ CREATE TABLE eyeball.api_keys (
     role text NOT NULL,
     user_id text COLLATE "C",
     created_at bigint NOT NULL,
-    PRIMARY KEY (project, name)
+    PRIMARY KEY (project, name),
+    UNIQUE (digest)
 );
 
 CREATE TABLE eyeball.sign_ins (

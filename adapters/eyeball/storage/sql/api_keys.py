@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from attrs import frozen
 
@@ -16,7 +16,11 @@ class SqlApiKeys:
 
     async def all(self) -> Sequence[StoredApiKey]:
         sql = f"SELECT {columns(StoredApiKey)} FROM eyeball.api_keys ORDER BY project, name"
-        return [StoredApiKey(*row) for row in await self._db.lookup(sql)]
+        return [StoredApiKey(*row) for row in await self._db.read(sql)]
+
+    async def find(self, digests: Collection[str]) -> Sequence[StoredApiKey]:
+        sql = f"SELECT {columns(StoredApiKey)} FROM eyeball.api_keys WHERE digest = ANY(:digests)"
+        return [StoredApiKey(*row) for row in await self._db.lookup(sql, digests=list(digests))]
 
     async def remove(self, project: str, name: str) -> bool:
         sql = "DELETE FROM eyeball.api_keys WHERE project = :project AND name = :name RETURNING 1"

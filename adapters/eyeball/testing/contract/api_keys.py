@@ -34,6 +34,14 @@ class ApiKeyContract(StoreTests):
         await _add(api_keys, third, first, second)
         assert list(await api_keys.all()) == [first, second, third]
 
+    async def test_api_keys_are_found_by_digest(self, api_keys: ApiKeyStore) -> None:
+        wanted = {_key(1, "a", user_id=AWKWARD), _key(2, "a", project="other")}
+        removed = _key(3, "b")
+        await _add(api_keys, *wanted, removed, _key(4, "c"))
+        await api_keys.remove(PROJECT, removed.name)
+        digests = {"%", removed.digest, *(key.digest for key in wanted)}
+        assert set(await api_keys.find(digests)) == wanted
+
     async def test_one_rival_for_a_name_wins(self, api_keys: ApiKeyStore) -> None:
         answers = await race(lambda n: api_keys.add(_key(n, "agent")))
         assert sum(answers) == 1
