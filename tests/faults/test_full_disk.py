@@ -11,7 +11,7 @@ import psycopg
 import pytest
 
 from eyeball import EyeballError, tool
-from eyeball.storage.sqlite.room import RESERVE_BYTES
+from eyeball.storage.sqlite.disk_space import RESERVE_BYTES
 from eyeball.testing import ManualClock
 from support.auditing import call, cli
 from support.auditing import shop as blocking_shop

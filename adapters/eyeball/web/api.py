@@ -1,4 +1,4 @@
-"""The web port's implementation: authenticate, limit, route, and word every refusal."""
+"""The web port's implementation: authenticate, limit, route, and turn errors into responses."""
 
 import asyncio
 import os
@@ -36,7 +36,7 @@ from eyeball_ports.web import Request, Response
 if TYPE_CHECKING:
     from eyeball.api.root import AsyncEyeball, Eyeball
 
-SMALL_BODY = 128 * 1024
+DEFAULT_BODY_LIMIT = 128 * 1024
 """The limit for routes that take no input or file."""
 _SLACK = 16 * 1024
 _READY_SECONDS = 3
@@ -247,7 +247,7 @@ class HttpApi:
             raise EyeballError(ErrorCode.PROVIDER_UNAVAILABLE, message, retry_after=1)
 
     def _limit(self, request: Request) -> int:
-        return self._limits.get(request.path, SMALL_BODY)
+        return self._limits.get(request.path, DEFAULT_BODY_LIMIT)
 
     def _read(self, request: Request) -> Json:
         limit, data = self._limit(request), request.body

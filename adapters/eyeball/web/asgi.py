@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import unquote
 
 from eyeball.web.api import HttpApi, declared_length
-from eyeball.web.budgets import SMALL_BYTES, STEP_BYTES, STEP_SECONDS, Budgets, Room
+from eyeball.web.budgets import STEP_BYTES, STEP_SECONDS, UNCOUNTED_BYTES, Budgets, Reservation
 from eyeball_core.domain.errors import ConfigurationError, ErrorCode, EyeballError
 from eyeball_core.services.runtime.logs import log
 from eyeball_ports.web import Request, Response, WebApi
@@ -23,6 +23,7 @@ Application: TypeAlias = Callable[[Message, Receive, Send], Awaitable[None]]
 WAIT_SECONDS = 30
 """How long a large request waits for room at each step."""
 _READ_UNASKED = 16 * 1024
+"""A body this small is read before its key is checked."""
 _NO_LIFESPAN = (
     "asgi_app got no lifespan event, so a shutdown will not wait for running calls, and their "
     "outcomes will be unknown. Give it an AsyncEyeball, and put `async with eyeball:` in the host "
@@ -51,12 +52,12 @@ def application_of(api: HttpApi) -> Application:
             log.warning(_NO_LIFESPAN)
         request = _head(scope)
         await api.load_key(request)
-        room = Room(budgets, request)
+        reservation = Reservation(budgets, request)
         try:
-            if response := await _answer(api, request, room, receive):
+            if response := await _answer(api, request, reservation, receive):
                 await _send(response, send)
         finally:
-            room.release()
+            reservation.release()
         return None
 
     return application
@@ -86,10 +87,14 @@ def _split_path(scope: Message) -> tuple[str, str]:
     return prefix, path
 
 
-async def _answer(api: HttpApi, request: Request, room: Room, receive: Receive) -> Response | None:
+async def _answer(
+    api: HttpApi, request: Request, reservation: Reservation, receive: Receive
+) -> Response | None:
     """None if the client went away."""
     try:
-        return await room.answer() if await _read_body(api, request, room, receive) else None
+        if await _read_body(api, request, reservation, receive):
+            return await reservation.answer()
+        return None
     except EyeballError as error:
         return api.refuse(request, error)
     except TimeoutError:
@@ -98,15 +103,17 @@ async def _answer(api: HttpApi, request: Request, room: Room, receive: Receive) 
         return api.refuse(request, too_slow, status=408)
 
 
-async def _read_body(api: WebApi, request: Request, room: Room, receive: Receive) -> bool:
+async def _read_body(
+    api: WebApi, request: Request, reservation: Reservation, receive: Receive
+) -> bool:
     """False if the client went away."""
     length = declared_length(request)
     limit = length if length is not None and length <= _READ_UNASKED else api.body_limit(request)
     body, large = bytearray(), False
     while (length or 0) <= limit and len(body) <= limit:
-        if not large and (length or len(body)) > SMALL_BYTES:
+        if not large and (length or len(body)) > UNCOUNTED_BYTES:
             try:
-                await room.take_for_body(length or limit)
+                await reservation.take_for_body(length or limit)
             except EyeballError:
                 if "expect" not in request.headers or body:
                     await _discard(_paced(receive), limit)
@@ -152,7 +159,7 @@ async def _send(response: Response, send: Send) -> None:
     if body:
         headers.append((b"content-length", b"%d" % len(body)))
     start = {"type": "http.response.start", "status": response.status, "headers": headers}
-    if len(body) <= SMALL_BYTES:
+    if len(body) <= UNCOUNTED_BYTES:
         await send(start)
         return await send({"type": "http.response.body", "body": body})
     # A server takes a part only when the one before has left, so it never buffers the whole.

@@ -17,7 +17,7 @@ from eyeball_core.domain.errors import ErrorCode, EyeballError
 from eyeball_core.services.runtime.memory import Memory
 from eyeball_ports.web import Request, Response
 
-SMALL_BYTES = 128 * 1024
+UNCOUNTED_BYTES = 128 * 1024
 """The most that a body, its parsed form or an answer may take without being counted."""
 STEP_BYTES = 256 * 1024
 STEP_SECONDS = 30
@@ -26,7 +26,7 @@ STEP_SECONDS = 30
 _BYTES_PER_CHARACTER = 4
 """One emoji makes Python store a whole string this way."""
 _BYTES_PER_SEPARATOR = 100
-_SURELY_SMALL = SMALL_BYTES // (_BYTES_PER_CHARACTER + _BYTES_PER_SEPARATOR)
+_SURELY_SMALL = UNCOUNTED_BYTES // (_BYTES_PER_CHARACTER + _BYTES_PER_SEPARATOR)
 
 
 def parsed_weight(body: bytes | bytearray) -> int:
@@ -51,7 +51,7 @@ class Budgets:
         self.here = PerLoop(lambda: _Steps(Memory(size // 4), Memory(size), Memory(size // 2))).here
 
 
-class Room:
+class Reservation:
     """What one request has taken of the budgets. Its methods raise EyeballError to refuse."""
 
     def __init__(self, budgets: Budgets, request: Request) -> None:
@@ -73,7 +73,7 @@ class Room:
         finally:
             request.body = b""
             self.release()
-        if len(response.body) > SMALL_BYTES:
+        if len(response.body) > UNCOUNTED_BYTES:
             self._take_for_answer(len(response.body))
         return response
 
@@ -88,7 +88,7 @@ class Room:
 
     async def _take_for_parsing(self, weight: int) -> None:
         # A request without a valid key is refused before it is parsed.
-        if weight > SMALL_BYTES and self._budgets.api.known_caller(self._request):
+        if weight > UNCOUNTED_BYTES and self._budgets.api.known_caller(self._request):
             await self._wait_and_take(self._budgets.here().parsed, weight)
 
     def _take_for_answer(self, size: int) -> None:

@@ -1,4 +1,4 @@
-"""Finds a request's operation, reads its arguments, and words its answer."""
+"""Finds a request's operation, reads its arguments, and builds its answer."""
 
 import re
 from base64 import b64encode

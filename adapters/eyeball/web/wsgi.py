@@ -6,7 +6,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from eyeball.api.root import Eyeball
 from eyeball.web.api import HttpApi, declared_length
-from eyeball.web.budgets import SMALL_BYTES, Budgets, Room
+from eyeball.web.budgets import UNCOUNTED_BYTES, Budgets, Reservation
 from eyeball_core.domain.errors import ConfigurationError, EyeballError, invalid
 from eyeball_ports.web import Request, Response
 
@@ -26,35 +26,35 @@ def wsgi_app(eyeball: Eyeball, keys: str | None = None) -> WSGIApplication:
     api.require_keys()
     budgets = Budgets(api, WAIT_SECONDS)
 
-    def answer(environ: WSGIEnvironment, request: Request, room: Room) -> Response:
+    def answer(environ: WSGIEnvironment, request: Request, reservation: Reservation) -> Response:
         run = eyeball._thread.run
 
         def take_room(size: int) -> None:
-            run(room.take_for_body, size)
+            run(reservation.take_for_body, size)
 
         if not (limit := api.body_limit(request)):  # Only an unknown key costs a second trip.
             run(api.load_key, request)
             limit = api.body_limit(request)
         try:
             request.body = _read_body(environ, request, limit, take_room)
-            return run(room.answer)
+            return run(reservation.answer)
         except EyeballError as error:
             return api.refuse(request, error)
 
     def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = _head(environ)
-        room = Room(budgets, request)
+        reservation = Reservation(budgets, request)
         try:
-            response = answer(environ, request, room)
+            response = answer(environ, request, reservation)
             if response.body:
                 response.headers.append(("content-length", str(len(response.body))))
             status = f"{response.status} {HTTPStatus(response.status).phrase}"
             start_response(status, response.headers)
         except BaseException:
-            room.release_from_thread()
+            reservation.release_from_thread()
             raise
         body = b"" if request.method == "HEAD" else response.body
-        return _Answer(body, room.release_from_thread)
+        return _Answer(body, reservation.release_from_thread)
 
     return application
 
@@ -108,8 +108,8 @@ def _read_body(
         while len(body) < size and (chunk := stream.read(min(_CHUNK, size - len(body)))):
             body.extend(chunk)
 
-    read_until(min(length, SMALL_BYTES + 1))  # A chunked body may turn out to be small.
-    if SMALL_BYTES < len(body) < length:
+    read_until(min(length, UNCOUNTED_BYTES + 1))  # A chunked body may turn out to be small.
+    if UNCOUNTED_BYTES < len(body) < length:
         try:
             take_room(length)
         except EyeballError:

@@ -209,7 +209,7 @@ class Admission:
         request = PrivateRequest(call.encoded_input, call.connection_id, trace)
         run = committed = None
         if free_slot := self._take_slot(created, sync):
-            run = self._runs.begin(created.execution_id, created.project, free_slot, call.weight)
+            run = self._runs.begin(created.execution_id, created.project, free_slot)
         try:
             if not sync:
                 self._threads.note_async_call(created.execution_id)
@@ -229,6 +229,8 @@ class Admission:
         if run is None:
             self._worker.notice(job_of(stream))
             return stream.state
+        if call.weight:
+            self._runs.take_memory(run, call.weight)
         attempt: Awaitable[object]
         if sync and (spec.retry or spec.idempotent):
             work = work.replace(

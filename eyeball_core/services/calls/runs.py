@@ -16,12 +16,10 @@ inside_tool = ContextVar("inside_tool", default=False)
 class Run:
     """One stretch of work on one execution. It occupies a slot, and memory, until it ends."""
 
-    def __init__(
-        self, execution_id: str, project: str, free_slot: Callable[[], None], weight: int
-    ) -> None:
+    def __init__(self, execution_id: str, project: str, free_slot: Callable[[], None]) -> None:
         self.execution_id = execution_id
         self.project = project
-        self.weight = weight
+        self.weight = 0
         self.free_slot = free_slot
         self.free_thread: Callable[[], None] | None = None
         self.aborted: str | None = None
@@ -55,14 +53,14 @@ class Runs:
         # A job that was requeued while it stalled here can be claimed here again, hence a list.
         self._runs: dict[str, list[Run]] = {}
 
-    def begin(
-        self, execution_id: str, project: str, free_slot: Callable[[], None], weight: int = 0
-    ) -> Run:
-        run = Run(execution_id, project, free_slot, weight)
-        if weight:
-            self._memory.share(project).take(weight)
+    def begin(self, execution_id: str, project: str, free_slot: Callable[[], None]) -> Run:
+        run = Run(execution_id, project, free_slot)
         self._runs.setdefault(execution_id, []).append(run)
         return run
+
+    def take_memory(self, run: Run, weight: int) -> None:
+        run.weight = weight
+        self._memory.share(run.project).take(weight)
 
     async def perform(self, run: Run, work: Awaitable[object]) -> None:
         """Work that breaks off stops renewing its lease, and so is recovered like a crash."""

@@ -8,7 +8,7 @@ import pytest
 
 from eyeball import AsyncEyeball, Eyeball, tool
 from eyeball.web import asgi, asgi_app, wsgi, wsgi_app
-from eyeball.web.budgets import SMALL_BYTES, STEP_BYTES
+from eyeball.web.budgets import STEP_BYTES, UNCOUNTED_BYTES
 from support.waiting import soon
 
 pytestmark = pytest.mark.anyio
@@ -116,7 +116,7 @@ async def test_only_its_own_projects_large_bodies_wait_behind_a_stalled_one(serv
     assert await server.ask(path="/health").done() == 200
     assert await server.ask(body_of(padding="x" * 1000), chunked=chunked).done() == 200
     assert await server.ask(LARGE_BODY, "quiet", chunked=chunked).done() == 200
-    assert max(each.upload.tell() for each in waiting) <= (2 * SMALL_BYTES if chunked else 0)
+    assert max(each.upload.tell() for each in waiting) <= (2 * UNCOUNTED_BYTES if chunked else 0)
     stalled.sending.set()
     assert [await each.done() for each in (stalled, *waiting)] == [200] * 4
 
@@ -160,7 +160,7 @@ async def test_room_comes_back_however_a_request_ends(server, monkeypatch):
     for each in reversed(cancelled):
         each.task.cancel()
     assert await server.ask(LARGE_BODY[:-1]).done() == 422
-    assert await server.ask(b" " * 2 * SMALL_BYTES, path="/v1/files").done() == 422
+    assert await server.ask(b" " * 2 * UNCOUNTED_BYTES, path="/v1/files").done() == 422
     assert await server.ask(LARGE_BODY).done() == 200
     monkeypatch.setattr(asgi, "STEP_SECONDS", 0.01)
     stalled = server.ask(LARGE_BODY, sends=False)
@@ -226,7 +226,7 @@ def test_wsgi_refuses_large_bodies_behind_a_stalled_one_until_that_breaks_off(po
 
     class Stalling(io.BytesIO):
         def read(self, count):
-            if self.tell() > 2 * SMALL_BYTES:
+            if self.tell() > 2 * UNCOUNTED_BYTES:
                 for request in ((LARGE_BODY, "busy", refused), (LARGE_BODY, "quiet"), (body_of(),)):
                     meanwhile.append(post(*request)[0])
                 raise ConnectionResetError

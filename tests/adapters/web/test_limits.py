@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from eyeball.web import asgi_app
-from eyeball.web.api import SMALL_BODY
+from eyeball.web.api import DEFAULT_BODY_LIMIT
 from eyeball_core.domain.values import MAX_DEPTH
 from eyeball_core.services.runtime.settings import MAX_INPUT_BYTES
 
@@ -78,7 +78,8 @@ def test_a_body_declared_too_large_is_not_read(post, path):
 
 
 @pytest.mark.parametrize(
-    ("path", "limit"), [("/v1/execute", MAX_INPUT_BYTES + 16384), ("/v1/webhooks", SMALL_BODY)]
+    ("path", "limit"),
+    [("/v1/execute", MAX_INPUT_BYTES + 16384), ("/v1/webhooks", DEFAULT_BODY_LIMIT)],
 )
 def test_an_endless_chunked_body_is_dropped_at_the_limit(post, path, limit):
     upload = Upload(size=10**12)
@@ -91,7 +92,7 @@ def test_an_endless_chunked_body_is_dropped_at_the_limit(post, path, limit):
 @pytest.mark.parametrize("chunked", [False, True])
 def test_the_limit_itself_is_allowed(post, chunked):
     text = b'{"url":"https://hooks.example.invalid/","events":["execution.failed"]}'
-    for size, status in ((SMALL_BODY, 201), (SMALL_BODY + 1, 413)):
+    for size, status in ((DEFAULT_BODY_LIMIT, 201), (DEFAULT_BODY_LIMIT + 1, 413)):
         assert post(Upload(text, size), path="/v1/webhooks", chunked=chunked).status == status
 
 
@@ -99,7 +100,7 @@ def test_the_limit_itself_is_allowed(post, chunked):
 def test_a_stored_keys_first_request_may_have_a_large_body(post, site, chunked):
     token = site.eyeball.keys.create("bot", role="agent").token.encode()
     headers = KEY | {"authorization": b"Bearer " + token}
-    assert post(call(size=4 * SMALL_BODY), headers, chunked=chunked).status == 200
+    assert post(call(size=4 * DEFAULT_BODY_LIMIT), headers, chunked=chunked).status == 200
     assert post(call(size=10**12), headers, chunked=chunked).status == 413
 
 
@@ -149,7 +150,7 @@ def test_header_names_may_have_capitals(post):
 
 
 def test_a_path_may_end_in_a_slash(post):
-    assert post(call(size=4 * SMALL_BODY), path="/v1/execute/").status == 200
+    assert post(call(size=4 * DEFAULT_BODY_LIMIT), path="/v1/execute/").status == 200
 
 
 @pytest.mark.parametrize("root", ["", "/proxy"])

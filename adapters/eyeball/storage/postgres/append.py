@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec.json
 from msgspec import Struct
 
+from eyeball.storage.sql.database import as_json
 from eyeball_ports.executions import Append
 
 _ARRAY_HEADER = struct.Struct("!5i")
@@ -112,7 +113,7 @@ def encode(batch: Sequence[Append]) -> Encoded:
         stream = row.execution_id
         tables["appends"].append(_Append(id, stream, first, len(append.events), len(texts) + 1))
         to_seal = [(stream, event.version, event.body) for event in append.events]
-        texts.append(msgspec.json.encode(to_seal).decode()[1:-1])
+        texts.append(as_json(to_seal)[1:-1])
         for event in append.events:
             texts += event.body, event.payload
         state = row.status, row.version, row.error_code, row.outcome_unknown, row.awaiting_approval
@@ -149,7 +150,7 @@ def encode(batch: Sequence[Append]) -> Encoded:
         for task in append.follow_ups:
             tables["follow_ups"].append(_FollowUp(id, stream, task.kind, task.due_at))
     # Last, and as text, since only a database that has webhooks needs to parse them.
-    texts.append(msgspec.json.encode(notices).decode() if notices else None)
+    texts.append(as_json(notices) if notices else None)
     return Encoded(msgspec.json.encode(tables), texts)
 
 

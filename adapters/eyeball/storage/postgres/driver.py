@@ -1,4 +1,4 @@
-"""The Postgres driver. It needs no session state, so it works through PgBouncer."""
+"""The Postgres driver. Behind a pooler such as PgBouncer it keeps no session state."""
 
 import asyncio
 import time

@@ -1,8 +1,8 @@
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 
-from eyeball.storage.sql.database import Row
+from eyeball.storage.sql.database import Row, as_json
 from eyeball.storage.sql.executions import LABELS, labels_in, matching
-from eyeball.storage.sql.ledger import LOCK_PROJECTIONS, as_json, unsealed_events
+from eyeball.storage.sql.ledger import LOCK_PROJECTIONS, unsealed_events
 from eyeball.storage.sql.pruning import SqlPruning
 from eyeball_ports.audit import EventId, Snapshot
 from eyeball_ports.executions import ExecutionFilter, Projection, StoredEvent

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
+import msgspec.json
+
 from eyeball.storage.sql.owners import Presence
 from eyeball_ports.executions import Append
 from eyeball_ports.store import StoreUnavailable
@@ -91,3 +93,7 @@ def insert(table: str, record: Any) -> str:
 def conditions(*candidates: tuple[str, object]) -> str:
     """Joins the conditions whose value is given, so that each shape gets its own plan."""
     return " AND ".join(sql for sql, value in candidates if value is not None)
+
+
+def as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

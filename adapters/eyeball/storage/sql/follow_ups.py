@@ -1,10 +1,9 @@
 from collections.abc import Collection, Sequence
 
-import msgspec.json
 from attrs import frozen
 from msgspec.structs import asdict
 
-from eyeball.storage.sql.database import Database, columns
+from eyeball.storage.sql.database import Database, as_json, columns
 from eyeball_ports.follow_ups import FollowUp
 
 _DUE = """SELECT execution_id, kind FROM eyeball.follow_ups
@@ -36,4 +35,4 @@ class SqlFollowUps:
 
     async def remove(self, tasks: Sequence[FollowUp]) -> None:
         rows = {n: (task.execution_id, task.kind) for n, task in enumerate(tasks)}
-        await self._db.write(_REMOVE, rows=msgspec.json.encode(rows).decode())
+        await self._db.write(_REMOVE, rows=as_json(rows))

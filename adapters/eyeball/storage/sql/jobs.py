@@ -1,12 +1,11 @@
-"""Nothing here waits for a row lock, so none of it can deadlock with a batch of appends."""
+"""The job queue. No query waits for a row lock, so none can deadlock with a batch of appends."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
 
-import msgspec.json
 from attrs import frozen
 
-from eyeball.storage.sql.database import Database, columns
+from eyeball.storage.sql.database import Database, as_json, columns
 from eyeball.storage.sql.owners import Owners
 from eyeball_ports.jobs import Job, Queue
 
@@ -62,7 +61,7 @@ class SqlJobs:
     _owners: Owners
 
     async def due_queues(self, tools: Collection[str], now: int) -> Sequence[Queue]:
-        names = msgspec.json.encode(list(tools)).decode()
+        names = as_json(list(tools))
         rows = await self._db.lookup(_DUE_QUEUES, tools=names, now=now)
         return [Queue(project, tool, tuple(blocked.split())) for project, tool, blocked in rows]
 
@@ -100,7 +99,7 @@ class SqlJobs:
 
     async def release(self, jobs: Sequence[Job], owner: str) -> None:
         rows = {j.execution_id: (j.due_at, j.deadline, " ".join(j.blocked_by)) for j in jobs}
-        encoded = msgspec.json.encode(rows).decode()
+        encoded = as_json(rows)
         await self._db.write(_RELEASE, ids=list(rows), rows=encoded, owner=owner)
 
     async def existing(self, execution_ids: Collection[str]) -> Collection[str]:

@@ -24,10 +24,6 @@ def unsealed_events(text: str) -> list[tuple[str, int, str]]:
     return events
 
 
-def as_json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
-
-
 @frozen
 class SqlLedger:
     _db: Database

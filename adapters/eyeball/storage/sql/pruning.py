@@ -5,7 +5,8 @@ import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from secrets import randbits
 
-from eyeball.storage.sql.ledger import LOCK_PROJECTIONS, SqlLedger, as_json
+from eyeball.storage.sql.database import as_json
+from eyeball.storage.sql.ledger import LOCK_PROJECTIONS, SqlLedger
 from eyeball_ports.audit import Standing
 from eyeball_ports.executions import StoredEvent
 

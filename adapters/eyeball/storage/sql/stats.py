@@ -7,10 +7,9 @@ it has a job, and has an error code if it failed or was cancelled.
 
 from collections.abc import Sequence
 
-import msgspec.json
 from attrs import frozen
 
-from eyeball.storage.sql.database import Database, columns, insert
+from eyeball.storage.sql.database import Database, as_json, columns, insert
 from eyeball_ports.stats import FailureCount, JobCount, OutcomeCount, StoredWorker
 
 # Hops along the index from one project to the next.
@@ -106,7 +105,7 @@ class SqlStats:
     async def outcomes(self, project: str, from_ids: Sequence[str]) -> Sequence[OutcomeCount]:
         ends = [*from_ids[1:], "~"]
         periods = {start: (start, end) for start, end in zip(from_ids, ends, strict=True)}
-        encoded = msgspec.json.encode(periods).decode()
+        encoded = as_json(periods)
         rows = await self._db.read(_OUTCOMES, project=project, periods=encoded)
         return [
             OutcomeCount(created - still_open - with_error, with_error - cancelled, cancelled)

@@ -13,12 +13,11 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import chain
 from sqlite3 import Connection
-from typing import Any
 
 import msgspec.json
 from sqlite_utils import Database
 
-from eyeball.storage.sql.database import Row
+from eyeball.storage.sql.database import Row, as_json
 from eyeball_ports.executions import Append
 
 _ROWS_AT_ONCE = 32  # Each count is a statement of its own in the connection's cache.
@@ -65,7 +64,9 @@ def append(connection: Connection, batch: Sequence[Append]) -> list[bool]:
     streams = [each.projection.execution_id for each in batch]
     digests = [key.digest for each in batch for key in each.keys]
     existing = [each.projection.execution_id for each in batch if each.events[0].version > 1]
-    found = connection.execute(_LOOK, (_json(streams), _json(digests), _json(existing))).fetchone()
+    found = connection.execute(
+        _LOOK, (as_json(streams), as_json(digests), as_json(existing))
+    ).fetchone()
     versions, holders, erased, has_endpoints = map(msgspec.json.decode, found)
     results, won = [], []
     for stream, each in zip(streams, batch, strict=True):
@@ -88,7 +89,7 @@ def append(connection: Connection, batch: Sequence[Append]) -> list[bool]:
         for name, rows in tables.items():
             with_rows(connection, _WRITES[name], rows, nullable=_NULLABLE_TEXT.get(name, ()))
         events = tables["events"]
-        connection.execute(_UNSEALED, (len(events), _json([row[:3] for row in events])))
+        connection.execute(_UNSEALED, (len(events), as_json([row[:3] for row in events])))
     return results
 
 
@@ -129,7 +130,7 @@ def extend_ledger(db: Database, rows: Sequence[Row], unsealed_ids: Sequence[int]
     rows = [(at, bytearray(digest), stream, version) for at, digest, stream, version in rows]
     with_rows(db.conn, "INSERT OR FAIL INTO eyeball_ledger VALUES {}", rows, 128)
     sealed = "DELETE FROM eyeball_unsealed WHERE id IN (SELECT value FROM json_each(?))"
-    db.execute(sealed, [_json(unsealed_ids)])
+    db.execute(sealed, [as_json(unsealed_ids)])
     return True
 
 
@@ -150,7 +151,3 @@ def with_rows(
 def _for_rows(sql: str, count: int, width: int, nullable: tuple[int, ...]) -> str:
     row = ",".join("nullif(?, 0)" if column in nullable else "?" for column in range(width))
     return sql.format(",".join([f"({row})"] * count))
-
-
-def _json(value: Any) -> str:
-    return msgspec.json.encode(value).decode()

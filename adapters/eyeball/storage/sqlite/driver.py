@@ -13,12 +13,12 @@ from eyeball.hosting.threads import in_thread
 from eyeball.storage.sql.database import READ_ONLY, Access, Row, Statement
 from eyeball.storage.sql.room import probe_room
 from eyeball.storage.sqlite import append
+from eyeball.storage.sqlite.disk_space import DiskSpace
 from eyeball.storage.sqlite.handles import Handle
 from eyeball.storage.sqlite.joined import JoinedSqlite
 from eyeball.storage.sqlite.opening import Opener
 from eyeball.storage.sqlite.overlap import append_from_the_loop, suits_the_loop
 from eyeball.storage.sqlite.presence import FilePresence
-from eyeball.storage.sqlite.room import Room
 from eyeball.storage.sqlite.scrub import scrub
 from eyeball.storage.sqlite.statements import fetch
 from eyeball_ports.executions import Append
@@ -33,7 +33,7 @@ class Sqlite:
         self._path = Path(path).expanduser().absolute() if path else None
         self._access = access
         self.writers = 2 if path else 1  # One batch is prepared while the other is committed.
-        self._room = Room(None if access is Access.READ else self._path)
+        self._disk = DiskSpace(None if access is Access.READ else self._path)
         self.presence = FilePresence(self._path)
         connect, on_file = Opener(self._path, access).connect, self._path is not None
         self._writer = self._reader = self._for_lookups = Handle(connect, on_file=on_file)
@@ -52,7 +52,7 @@ class Sqlite:
         return await self._run(self._reader, _fetch_damaged_too, sql, parameters)
 
     async def write(self, sql: str, /, **parameters: Any) -> list[Row]:
-        return await self._run(self._writer, self._room.commit_new_work, _fetch, sql, parameters)
+        return await self._run(self._writer, self._disk.commit_new_work, _fetch, sql, parameters)
 
     write_key = write
 
@@ -62,18 +62,18 @@ class Sqlite:
         return JoinedSqlite(connection, host_thread, self._path, self._access)
 
     async def transact(self, statements: Sequence[Statement]) -> list[list[Row]]:
-        return await self._run(self._writer, self._room.commit, _fetch_each, statements)
+        return await self._run(self._writer, self._disk.commit, _fetch_each, statements)
 
     async def append(self, batch: Sequence[Append]) -> Sequence[bool]:
         async with self._writer.turn():
             in_doubt = None
-            if self._path and self._writer.db and self._room.has_plenty() and suits_the_loop(batch):
+            if self._path and self._writer.db and self._disk.has_plenty() and suits_the_loop(batch):
                 try:
                     return await append_from_the_loop(self._writer_on_loop, batch)
                 except StoreUnavailable as error:  # Busy, most likely. Sending it again is safe.
                     in_doubt = error if error.uncertain else None
             is_new = any(each.events[0].version == 1 for each in batch)
-            commit = self._room.commit_new_work if is_new else self._room.commit
+            commit = self._disk.commit_new_work if is_new else self._disk.commit
             try:
                 return await self._run_now(self._writer, commit, _append, batch)
             except StoreUnavailable as error:
@@ -81,12 +81,12 @@ class Sqlite:
 
     async def extend_ledger(self, rows: Sequence[Row], unsealed_ids: Sequence[int]) -> bool:
         extend = append.extend_ledger
-        return await self._run(self._writer, self._room.commit, extend, rows, unsealed_ids)
+        return await self._run(self._writer, self._disk.commit, extend, rows, unsealed_ids)
 
     async def load(self, table: str, names: Sequence[str], rows: Sequence[Row]) -> None:
         sql = f"INSERT INTO eyeball_{table} ({', '.join(names)}) VALUES {{}}"
         await self._run(
-            self._writer, self._room.commit, lambda db: append.with_rows(db.conn, sql, rows)
+            self._writer, self._disk.commit, lambda db: append.with_rows(db.conn, sql, rows)
         )
 
     async def scrub(self) -> None:
@@ -94,7 +94,7 @@ class Sqlite:
             await scrub(partial(self._run, self._writer))
 
     async def check_room(self) -> None:
-        await self._room.check(partial(probe_room, self))
+        await self._disk.check(partial(probe_room, self))
 
     async def close(self) -> None:
         if self._path:  # The memory store keeps its one connection, which is its content.

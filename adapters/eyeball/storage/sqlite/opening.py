@@ -14,8 +14,8 @@ import sqlite_utils
 from eyeball.storage.sql.database import Access
 from eyeball.storage.sqlite import migrate
 from eyeball.storage.sqlite.commit import Connection, commit
+from eyeball.storage.sqlite.disk_space import USUAL_SETTINGS
 from eyeball.storage.sqlite.immutable import ImmutableConnection, log_of
-from eyeball.storage.sqlite.room import USUAL_SETTINGS
 from eyeball_ports.store import StoreMisconfigured
 
 BUSY_SECONDS = 10

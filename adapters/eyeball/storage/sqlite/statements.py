@@ -1,12 +1,10 @@
-"""Runs the shared SQL on a connection, ours or a host's, and words SQLite's errors."""
+"""Runs the shared SQL on a connection, ours or a host's, and translates SQLite's errors."""
 
 import sqlite3
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec.json
-
-from eyeball.storage.sql.database import READ_ONLY, DiskFull, Row
+from eyeball.storage.sql.database import READ_ONLY, DiskFull, Row, as_json
 from eyeball.storage.sqlite.dialect import native
 from eyeball_ports.store import StoreMisconfigured, StoreReadOnly, StoreUnavailable
 
@@ -18,7 +16,7 @@ _LOCKED = (
 
 def fetch(connection: sqlite3.Connection, sql: str, parameters: Mapping[str, Any]) -> list[Row]:
     values = {
-        name: msgspec.json.encode(value).decode() if isinstance(value, list) else value
+        name: as_json(value) if isinstance(value, list) else value
         for name, value in parameters.items()
     }
     return connection.execute(native(sql), values).fetchall()

@@ -37,7 +37,7 @@ _TIGHT_SETTINGS = """
     PRAGMA secure_delete = FAST"""
 
 
-class Room:
+class DiskSpace:
     def __init__(self, path: Path | None) -> None:
         """With no path, nothing is written to a disk."""
         self._path = path
