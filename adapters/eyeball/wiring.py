@@ -217,14 +217,14 @@ class Wiring:
         own_tools = bind(options["tools"], environ, pool)
         catalog = Catalog(own_tools, toolkits.tools, toolkits.unavailable, self._require_approval)
         engine = self._new_engine(ports, catalog)
-        engine.journal.on_outcome(partial(self._announce, engine))
+        engine.journal.on_outcome(partial(self._tell_subscribers, engine))
         return _Assembly(engine, (toolkits.close, pool.close, sender.close))
 
     def _new_engine(self, ports: Ports, catalog: Catalog) -> Engine:
         """`check_workflow` overrides this, to put its faults between the engine and the ports."""
         return Engine(ports, catalog, self.settings)
 
-    def _announce(self, engine: Engine, stream: Stream) -> None:
+    def _tell_subscribers(self, engine: Engine, stream: Stream) -> None:
         if self._subscribers and stream.created.project == self.caller.project:
             for subscriber in tuple(self._subscribers):
                 engine.tasks.spawn(_tell(subscriber, stream.state))

@@ -117,7 +117,7 @@ class Engine:
         stored = store.connections
         self._vault = Vault(stored, ports.cipher, ports.tokens, clock) if stored else None
         self.connections = Registry(
-            stored, ports.cipher, ports.intake, catalog, clock, not ports.credentials
+            stored, ports.cipher, ports.intake, catalog, clock, uses_vault=not ports.credentials
         )
         self.sign_in = SignIn(stored, self.connections, ports.authorization, clock)
         credentials = ports.credentials or self._vault

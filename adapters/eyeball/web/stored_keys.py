@@ -117,5 +117,6 @@ class StoredKeys:
             self._valid.pop(digest, None)
             return
         self._valid[digest] = _Checked(caller, at)
+        self._valid.move_to_end(digest)
         if len(self._valid) > _REMEMBERED_KEYS:
             self._valid.popitem(last=False)

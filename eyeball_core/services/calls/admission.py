@@ -95,8 +95,10 @@ class Admission:
     async def execute(self, caller: Caller, request: ExecuteRequest) -> Execution:
         try:
             call = await self._screening.checked(caller, request)
-        except EyeballError:
-            if (earlier := await self._holders.accepted_before(caller, request)) is None:
+        except EyeballError as refusal:
+            async with self._screening.turn_to_look_up(request, refusal):
+                earlier = await self._holders.accepted_before(caller, request)
+            if earlier is None:
                 raise
             stream = await self._journal.observe_replay(earlier)
             return await self._answer_replay(stream, wait=request.mode != Mode.ASYNC)

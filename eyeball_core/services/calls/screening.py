@@ -6,6 +6,7 @@ took. Running calls and small requests go on meanwhile. A heavy call then waits 
 
 import asyncio
 import time
+from contextlib import AbstractAsyncContextManager, nullcontext
 
 from attrs import define, field
 
@@ -32,6 +33,7 @@ class Screening:
     _clock: Clock
     _rest: asyncio.Event | None = field(init=False, default=None)
     """While large inputs have to wait. It is set when they may go on."""
+    _large_refusals: asyncio.Lock = field(init=False, factory=asyncio.Lock)
 
     async def checked(self, caller: Caller, request: ExecuteRequest) -> Call:
         """There is room for its weight. Take that next, without awaiting anything in between."""
@@ -49,6 +51,15 @@ class Screening:
         del call  # Free its copies of the input while it waits.
         await _wait_for_room(memory, weight)
         return self._check(caller, request).replace(weight=weight)
+
+    def turn_to_look_up(
+        self, request: ExecuteRequest, refusal: BaseException
+    ) -> AbstractAsyncContextManager[None]:
+        """Looking up a refused request's key holds a copy of the input, so large ones queue."""
+        if _is_small(request.input):
+            return nullcontext()
+        refusal.__traceback__ = refusal.__context__ = None  # Their frames hold more copies.
+        return self._large_refusals
 
     def _check(self, caller: Caller, request: ExecuteRequest) -> Call:
         began = time.perf_counter()

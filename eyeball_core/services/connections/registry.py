@@ -56,7 +56,7 @@ class Registry:
         intake: Intake,
         catalog: Catalog,
         clock: Clock,
-        in_use: bool,
+        uses_vault: bool,
     ) -> None:
         self._part = store
         self._cipher = cipher
@@ -65,7 +65,7 @@ class Registry:
         for spec in catalog.specs():
             self._toolkits.setdefault(toolkit_of(spec.name), []).append(spec)
         self._clock = clock
-        self._in_use = in_use
+        self._uses_vault = uses_vault
 
     @property
     def _store(self) -> ConnectionStore:
@@ -73,7 +73,7 @@ class Registry:
 
     async def check_key(self) -> None:
         """Raises if stored connections cannot be read, so that two keys never mix."""
-        if self._in_use and self._part:
+        if self._uses_vault and self._part:
             try:
                 await secrets.check_key(self._part, self._cipher)
             except secrets.VaultLocked as error:
@@ -89,11 +89,11 @@ class Registry:
 
     async def cipher(self) -> Cipher:
         """Raises if this process cannot store a credential."""
-        if not (self._in_use and self._cipher):
+        if not (self._uses_vault and self._cipher):
             message = (
                 "Set EYEBALL_VAULT_KEY to 32 or more random characters to store connections."
-                if self._in_use
-                else "A stored one would not be used: EYEBALL_CREDENTIALS or credentials= is set."
+                if self._uses_vault
+                else "A connection would not be used: EYEBALL_CREDENTIALS or credentials= is set."
             )
             raise EyeballError(ErrorCode.NOT_SUPPORTED, message)
         await self.check_key()

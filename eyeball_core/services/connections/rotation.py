@@ -31,11 +31,14 @@ async def _rotate_connections(store: ConnectionStore, cipher: Cipher) -> dict[st
     done, after = {}, None
     while page := await store.sealed_otherwise(cipher.key_id, after, _PAGE):
         for connection in page:
-            done[after := connection.connection_id] = await _reseal(store, cipher, connection)
+            after = connection.connection_id
+            done[after] = await _reseal_connection(store, cipher, connection)
     return done
 
 
-async def _reseal(store: ConnectionStore, cipher: Cipher, old: StoredConnection | None) -> bool:
+async def _reseal_connection(
+    store: ConnectionStore, cipher: Cipher, old: StoredConnection | None
+) -> bool:
     while old and old.sealed:
         if (new := secrets.resealed(cipher, old)) is None:
             return False

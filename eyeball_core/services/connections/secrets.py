@@ -12,6 +12,7 @@ from eyeball_ports.credentials import Credential
 Secrets: TypeAlias = dict[str, str]
 _SAMPLE = 20
 REVISION = "_revision"
+"""It changes when the credential is replaced, but not when its token is refreshed."""
 _NOT_FOR_TOOLS = ("refreshToken", "clientId", "clientSecret", "scopes", "expiresAt", REVISION)
 
 
@@ -48,7 +49,7 @@ def sealed(cipher: Cipher, connection: StoredConnection, secrets: Secrets) -> St
     return connection._replace(sealed=ciphertext, key_id=cipher.key_id)
 
 
-async def unseal(
+async def opened_or_raise(
     store: ConnectionStore, cipher: Cipher | None, connection: StoredConnection
 ) -> Secrets:
     """Raises VaultLocked if this process has the wrong key, and ToolError if the row is damaged."""

@@ -108,14 +108,17 @@ class SignIn:
         if pending.connection_id:
             stored = await self._registry.replace(caller, pending.connection_id, grant.credential)
         else:
-            earlier = None if pending.keep_others else await self._only_one(caller, row, pending)
+            earlier = None if pending.keep_others else await self._to_revoke(caller, row, pending)
             stored = await self._registry.add(
                 caller, row.user_id, pending.toolkit, grant.credential, earlier
             )
         return evolve(stored, missing_scopes=grant.missing_scopes)
 
-    async def _only_one(self, caller: Caller, row: StoredSignIn, pending: _Pending) -> str | None:
-        """Two would make every call ambiguous. Its id is not reused: the account may differ."""
+    async def _to_revoke(self, caller: Caller, row: StoredSignIn, pending: _Pending) -> str | None:
+        """The user's only live connection, since a second would make every call ambiguous.
+
+        The new one gets its own id, because it may be for another account.
+        """
         live = [
             each.connection_id
             for each in await self._registry.list(caller, row.user_id)

@@ -78,7 +78,7 @@ class Vault:
             raise ToolError(ErrorCode.AUTH_MISSING, "The connection has been revoked.")
         if connection.status == ConnectionStatus.EXPIRED:
             raise ToolError(ErrorCode.AUTH_EXPIRED, "The grant has ended: connect the user again.")
-        return await secrets.unseal(self._store, self._cipher, connection)
+        return await secrets.opened_or_raise(self._store, self._cipher, connection)
 
     async def _renew(self, connection: StoredConnection, stale: str | None) -> Credential:
         """Callers here share one refresh, which outlives any of them being cancelled."""
@@ -137,7 +137,7 @@ class Vault:
                 await asyncio.sleep(0.25)
 
     async def _release(self, claim: StoredConnection, token: str, status: ConnectionStatus) -> bool:
-        """Also if the vault key has been rotated since, which keeps the claim."""
+        """False if the connection has a new claim or token. A new vault key is neither."""
         current: StoredConnection | None = claim
         while (
             current
@@ -150,7 +150,7 @@ class Vault:
         return False
 
     async def _save(self, claim: StoredConnection, spent: str, changes: Secrets) -> Secrets | None:
-        """For as long as the connection holds the spent token, whoever has written it since."""
+        """Save the new tokens, unless the connection no longer holds the spent refresh token."""
         assert self._cipher  # or it would not have opened
         current: StoredConnection | None = claim
         while current and (values := self._values_with(spent, current)):

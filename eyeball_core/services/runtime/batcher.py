@@ -40,12 +40,13 @@ class Batcher(Generic[Item, Result]):
 
     def _add_sender(self) -> None:
         if self._queue and len(self._senders) < self._lanes:
-            sender = asyncio.get_running_loop().create_task(self._drain(), context=Context())
+            # Not create_task: under an eager task factory, each item would be sent alone.
+            sender = asyncio.Task(self._drain(), context=Context())
             self._senders.add(sender)
             sender.add_done_callback(self._retire)
 
     def _retire(self, sender: asyncio.Task[None]) -> None:
-        """For a sender that was cancelled."""
+        """For a sender that was cancelled before it could send."""
         self._senders.remove(sender)
         self._add_sender()
 

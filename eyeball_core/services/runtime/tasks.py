@@ -22,7 +22,8 @@ class Tasks:
     def spawn(self, work: Coroutine[Any, Any, object], context: Context | None = None) -> None:
         """Nobody awaits it. If an outage cuts it short, its lease brings it back."""
         context = Context() if context is None else context
-        self._tasks[work] = asyncio.get_running_loop().create_task(self._run(work), context=context)
+        # Not create_task: a host's eager task factory would start it before it is stored.
+        self._tasks[work] = asyncio.Task(self._run(work), context=context)
 
     async def idle(self, seconds: float) -> bool:
         """Wait until there is no task. False if the time ran out first."""

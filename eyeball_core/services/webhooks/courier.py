@@ -24,6 +24,7 @@ RETRY_DELAYS_MS = (30_000, 120_000, 600_000, 3_600_000)
 LATER_DELAY_MS = 300_000
 _FIRST_ATTEMPTS = len(RETRY_DELAYS_MS) + 1
 _PROBES = 8
+"""How many later events are tried once the first has been refused five times."""
 _IN_USE_SECONDS = 3600
 _GATHER_SECONDS = 0.02
 _ROUND_SECONDS = 1
@@ -69,13 +70,15 @@ class Courier:
 
         Only where webhooks are in use, since a busy process would otherwise poll all the time.
         """
-        if self._in_use_until and not self._noticed and time.monotonic() < self._in_use_until:
+        if not self._noticed and time.monotonic() < self._in_use_until:
             self._noticed = True
             self._tasks.spawn(self._poll_soon())
 
     async def _poll_soon(self) -> None:
         try:
             await asyncio.sleep(_GATHER_SECONDS)
+            async with self._polling:  # Only one of these waits, however slow a poll is.
+                pass
         finally:
             self._noticed = False
         await self.poll()
@@ -108,6 +111,7 @@ class Courier:
                 queued = await self._store.unfinished(endpoint_id, size)
                 if not endpoint or not queued or (queued[0].due_at or 0) > self._node.now_ms():
                     break
+                # From the fifth attempt on, it needs later events to probe with.
                 if len(attempts_of(queued[0])) + 1 >= _FIRST_ATTEMPTS:
                     queued = await self._store.unfinished(endpoint_id, 1 + _PROBES)
                 finished = await self._round(endpoint, await self._store.begin(queued))

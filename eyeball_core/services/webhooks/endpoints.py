@@ -132,6 +132,7 @@ class Endpoints:
         if cursor is None:
             rows = await self._store.history(endpoint_id, None, limit + 1)
         else:
+            # The cursor's own row is read too, to check that the cursor is real.
             match = re.fullmatch(r"whd_\w+-([0-9]{1,18})", str(cursor))
             rows = await self._store.history(endpoint_id, int(match[1]) if match else 0, limit + 2)
             if not rows or _delivery_id(rows[0]) != cursor:

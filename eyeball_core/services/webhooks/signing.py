@@ -23,6 +23,8 @@ def verify_webhook(
     secret: str, headers: Mapping[str, str], body: bytes | str, *, now: float | None = None
 ) -> bool:
     """Whether `body`, exactly as received, was signed with `secret` in the last five minutes."""
+    if not secret:  # Anyone can sign with an empty one, as from a variable that is not set.
+        raise ValueError("secret is empty: pass the endpoint's signing secret.")
     if isinstance(body, str):
         body = body.encode(errors="surrogatepass")
     named = {name.lower(): value for name, value in headers.items()}

@@ -11,7 +11,7 @@ import pytest
 
 from eyeball.storage import open_store
 from eyeball.storage.sql.database import DiskFull
-from eyeball.storage.sqlite.commit import Connection
+from eyeball.storage.sqlite.commit import Connection, Transaction
 from eyeball.storage.sqlite.handles import Handle
 from eyeball.testing.contract.records import ids, opening, put
 from eyeball_ports.store import StoreUnavailable
@@ -111,3 +111,34 @@ def test_a_loop_that_has_closed_is_not_kept(path):
         asyncio.run(use())
     gc.collect()
     assert loops[0]() is None
+
+
+async def test_an_exception_just_after_begin_leaves_no_write_lock(store, path, monkeypatch):
+    """As a signal's handler can raise on the main thread."""
+    enter = Transaction.__enter__
+
+    def interrupted(transaction):
+        enter(transaction)
+        raise TimeoutError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Transaction, "__enter__", interrupted)
+        with pytest.raises(TimeoutError):
+            await store.executions.append([opening(2)])
+    with closing(sqlite3.connect(path, timeout=0)) as rival:
+        rival.execute("BEGIN IMMEDIATE")
+    assert await store.executions.append([opening(2)]) == [True]
+
+
+async def test_a_batch_that_waited_behind_a_refused_one_does_not_wait_again(path, monkeypatch):
+    monkeypatch.setattr("eyeball.storage.sqlite.opening.BUSY_SECONDS", 1)
+    store, tries, run = open_store(f"sqlite:///{path}"), [], Handle.run_in_thread
+    await store.check()
+    await put(store, opening(1))
+    with closing(sqlite3.connect(path, isolation_level=None)) as rival:
+        rival.execute("BEGIN IMMEDIATE")
+        monkeypatch.setattr(Handle, "run_in_thread", lambda *job: tries.append(job) or run(*job))
+        appends = [store.executions.append([opening(n)]) for n in (2, 3)]
+        refusals = await asyncio.gather(*appends, return_exceptions=True)
+    await store.close()
+    assert (list(map(type, refusals)), len(tries)) == ([StoreUnavailable] * 2, 1)

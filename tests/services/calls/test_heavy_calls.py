@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import tracemalloc
 import weakref
 from contextlib import AsyncExitStack
 
@@ -158,6 +159,22 @@ async def test_room_comes_back_after_replays_refusals_and_cancels(start, mill):
     await eyeball.executions.cancel(job.execution_id)
     mill.open.set()
     await check_all_room_is_free(eyeball, mill)
+
+
+async def test_large_inputs_that_are_refused_together_are_not_all_held_at_once(start):
+    eyeball, load = await start(), {"load": TEXT * 2, "unknown": 1}
+    tracemalloc.start()
+    try:
+        calls = [
+            eyeball.tools.execute("mill.echo", load, user_id="u", idempotency_key=str(n))
+            for n in range(100)
+        ]
+        refusals = await asyncio.gather(*calls, return_exceptions=True)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert {each.code for each in refusals} == {ErrorCode.INVALID_INPUT}
+    assert peak < MEMORY
 
 
 async def test_a_refused_input_is_freed_without_the_garbage_collector(start):

@@ -43,3 +43,16 @@ async def test_a_caller_that_stops_waiting_disturbs_nobody(batcher, batches):
     batcher.submit(1).cancel()
     assert await batcher.submit(2) == 0.5
     assert batches == [[1, 2]]
+
+
+async def test_a_hosts_task_factory_does_not_start_our_tasks(batcher, batches):
+    """An eager one would send each item alone."""
+    loop = asyncio.get_running_loop()
+    usual = loop.get_task_factory()
+    loop.set_task_factory(lambda *_, **__: pytest.fail("The factory was used."))
+    try:
+        answers = [batcher.submit(1), batcher.submit(2)]
+    finally:
+        loop.set_task_factory(usual)
+    assert await asyncio.gather(*answers) == [1, 0.5]
+    assert batches == [[1, 2]]

@@ -30,3 +30,8 @@ def test_any_change_or_malformed_header_is_false_and_never_an_error():
 
 def test_a_body_may_be_given_as_text():
     assert verify_webhook(SECRET, HEADERS, BODY.decode(), now=NOW)
+
+
+def test_an_empty_secret_is_a_mistake_since_anyone_can_sign_with_it():
+    with pytest.raises(ValueError, match="secret is empty"):
+        verify_webhook("", HEADERS, BODY, now=NOW)

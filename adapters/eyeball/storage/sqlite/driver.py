@@ -16,7 +16,7 @@ from eyeball.storage.sqlite import append
 from eyeball.storage.sqlite.disk_space import DiskSpace
 from eyeball.storage.sqlite.handles import Handle
 from eyeball.storage.sqlite.joined import JoinedSqlite
-from eyeball.storage.sqlite.opening import Opener
+from eyeball.storage.sqlite.opening import BUSY_SECONDS, Opener
 from eyeball.storage.sqlite.overlap import append_from_the_loop, suits_the_loop
 from eyeball.storage.sqlite.presence import FilePresence
 from eyeball.storage.sqlite.scrub import scrub
@@ -32,6 +32,7 @@ class Sqlite:
     def __init__(self, path: str | None, access: Access) -> None:
         self._path = Path(path).expanduser().absolute() if path else None
         self._access = access
+        self._refusal: StoreUnavailable | None = None
         self.writers = 2 if path else 1  # One batch is prepared while the other is committed.
         self._disk = DiskSpace(None if access is Access.READ else self._path)
         self.presence = FilePresence(self._path)
@@ -65,7 +66,10 @@ class Sqlite:
         return await self._run(self._writer, self._disk.commit, _fetch_each, statements)
 
     async def append(self, batch: Sequence[Append]) -> Sequence[bool]:
+        refusal_before = self._refusal
         async with self._writer.turn():
+            if self._refusal is not refusal_before:  # It would only wait to learn the same.
+                raise StoreUnavailable(str(self._refusal))
             in_doubt = None
             if self._path and self._writer.db and self._disk.has_plenty() and suits_the_loop(batch):
                 try:
@@ -77,6 +81,7 @@ class Sqlite:
             try:
                 return await self._run_now(self._writer, commit, _append, batch)
             except StoreUnavailable as error:
+                self._refusal = StoreUnavailable(str(error))  # without the batch in its traceback
                 raise in_doubt or error from None
 
     async def extend_ledger(self, rows: Sequence[Row], unsealed_ids: Sequence[int]) -> bool:
@@ -111,8 +116,10 @@ class Sqlite:
         return handle.run(action, *args)
 
     def _disconnect(self) -> None:
-        for handle in (self._for_lookups, self._reader, self._writer_on_loop, self._writer):
+        for handle in (self._for_lookups, self._reader, self._writer):
             handle.close()
+        # A signal's handler may have raised on the loop just as that took this connection.
+        self._writer_on_loop.close(BUSY_SECONDS)
 
 
 def _append(db: sqlite_utils.Database, batch: Sequence[Append]) -> list[bool]:

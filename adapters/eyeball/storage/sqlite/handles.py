@@ -37,7 +37,7 @@ class Handle:
     ) -> Iterator[sqlite_utils.Database]:
         """One thread may enter the block and another leave it.
 
-        A queued job passes the count of `closings` that it saw, so that it cannot reopen the file.
+        A thread's job passes the count of `closings` that it saw, so as not to reopen the file.
         """
         if not self.lock.acquire(wait):
             raise StoreUnavailable("The connection is in use.")
@@ -72,11 +72,14 @@ class Handle:
             return run()
         return await job
 
-    def close(self) -> None:
+    def close(self, patience_seconds: float = -1) -> None:
         """It opens again on its next use."""
-        with self.lock:
-            self._closings += 1
-            self.disconnect()
+        if self.lock.acquire(timeout=patience_seconds):
+            try:
+                self._closings += 1
+                self.disconnect()
+            finally:
+                self.lock.release()
 
     def disconnect(self) -> None:
         if self.db:

@@ -16,10 +16,10 @@ from eyeball_ports.executions import Append
 
 _WORTH_A_THREAD = 8
 _MOST_BYTES = 2 * 2**20
+"""A larger batch would hold up the loop for too long."""
 
 
 def suits_the_loop(batch: Sequence[Append]) -> bool:
-    """More than this would spill from SQLite's cache to the disk before the commit."""
     return sum(len(each.events[0].payload or "") for each in batch) <= _MOST_BYTES
 
 
@@ -31,25 +31,29 @@ async def append_from_the_loop(handle: Handle, batch: Sequence[Append]) -> list[
             return append(db.conn, batch)
     with ExitStack() as stack:
         db = stack.enter_context(handle.held(wait=False))
+        stack.callback(db.conn.rollback)  # A signal's handler may raise just after BEGIN.
         stack.enter_context(Transaction(db))
         results = append(db.conn, batch)
-        transaction = stack.pop_all()
-    await _commit_in_thread(transaction)
+        try:
+            committing = _commit_in_thread(stack)
+        except NoThread:  # Leaving the block commits.
+            return results
+    await committing
     return results
 
 
-async def _commit_in_thread(transaction: ExitStack) -> None:
-    """It waits for the thread to start, which would otherwise wait until the loop is idle."""
+def _commit_in_thread(stack: ExitStack) -> Awaitable[None]:
+    """It waits for the thread to start, which would otherwise wait until the loop is idle.
+
+    Only the thread empties the stack, so an exception before that still ends the transaction.
+    """
     started = threading.Lock()
     started.acquire()
 
     def commit() -> None:
-        started.release()
-        transaction.close()
+        with stack.pop_all():
+            started.release()
 
-    try:
-        job: Awaitable[None] = in_thread(commit)
-    except NoThread:
-        return transaction.close()
+    job = in_thread(commit)
     started.acquire()
-    return await job
+    return job
