@@ -82,8 +82,10 @@ def _iso_time(text: str) -> datetime:
 def _in_utc(given: datetime) -> datetime:
     try:
         return given.astimezone(UTC)
-    except OverflowError:
-        raise ValueError("in UTC, that time is outside the years 1 to 9999.") from None
+    except OverflowError:  # Such a time means "no limit".
+        if given.year == 1:
+            return datetime.min.replace(tzinfo=UTC)
+        return datetime.max.replace(tzinfo=UTC)
 
 
 def _labels(_: object, __: object, pairs: Sequence[str]) -> dict[str, str] | None:

@@ -172,5 +172,5 @@ def test_a_dash_is_standard_output(sqlite, two_projects, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "line", ["export --until 9999-12-31T23:59-05:00", "report --since 0001-01-01T00:00+01:00"]
 )
-def test_a_time_that_utc_cannot_express_is_a_usage_error(sqlite, two_projects, line):
-    assert "outside the years 1 to 9999" in audit(sqlite, line).stderr
+def test_a_time_past_the_end_of_the_calendar_is_no_limit(sqlite, two_projects, line):
+    assert "shop." in audit(sqlite, f"{line} -o -").stdout
