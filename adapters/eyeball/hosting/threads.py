@@ -6,7 +6,7 @@ process alive, and it refuses work during exit, when outcomes still have to be w
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
@@ -52,6 +52,18 @@ def in_thread(function: Callable[..., T], *args: Any) -> Coroutine[Any, Any, T]:
             raise NoThread("No thread could be started.") from None
     inbox.put((future, function, args))
     return _result(future)
+
+
+def in_thread_at_once(function: Callable[[Callable[[], None]], None]) -> Awaitable[None]:
+    """Like `in_thread`, but it blocks until `function` calls its argument to say that it has begun.
+
+    Otherwise the thread would wait for the GIL until the event loop is idle.
+    """
+    begun = threading.Lock()
+    begun.acquire()
+    job = in_thread(function, begun.release)
+    begun.acquire()
+    return job
 
 
 async def _result(future: asyncio.Future[tuple[T, BaseException | None]]) -> T:

@@ -4,11 +4,11 @@ A thread that runs statements has to win the GIL back from the loop after each o
 take turns. A commit needs no GIL. While it is written and synced, the loop prepares the next batch.
 """
 
-import threading
-from collections.abc import Awaitable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 
-from eyeball.hosting.threads import NoThread, in_thread, on_own_loop
+from eyeball.hosting.threads import NoThread, in_thread_at_once, on_own_loop
 from eyeball.storage.sqlite.append import append
 from eyeball.storage.sqlite.commit import Transaction
 from eyeball.storage.sqlite.handles import Handle
@@ -35,25 +35,14 @@ async def append_from_the_loop(handle: Handle, batch: Sequence[Append]) -> list[
         stack.enter_context(Transaction(db))
         results = append(db.conn, batch)
         try:
-            committing = _commit_in_thread(stack)
+            committing = in_thread_at_once(partial(_commit, stack))
         except NoThread:  # Leaving the block commits.
             return results
     await committing
     return results
 
 
-def _commit_in_thread(stack: ExitStack) -> Awaitable[None]:
-    """It waits for the thread to start, which would otherwise wait until the loop is idle.
-
-    Only the thread empties the stack, so an exception before that still ends the transaction.
-    """
-    started = threading.Lock()
-    started.acquire()
-
-    def commit() -> None:
-        with stack.pop_all():
-            started.release()
-
-    job = in_thread(commit)
-    started.acquire()
-    return job
+def _commit(stack: ExitStack, begun: Callable[[], None]) -> None:
+    """Only the thread empties the stack, so an exception before that still ends the transaction."""
+    with stack.pop_all():
+        begun()

@@ -4,7 +4,7 @@ import asyncio
 import random
 import sys
 import time
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime, timedelta
 from types import ModuleType
@@ -13,13 +13,14 @@ from unittest.mock import patch
 
 import time_machine
 
-from eyeball.hosting.threads import in_thread
+from eyeball.hosting.threads import in_thread, in_thread_at_once
 from eyeball.testing.clock import ManualClock
 from eyeball.testing.fakes import repeatable_ids
 from eyeball.testing.workflow.loop import SimulatedLoop
 
 T = TypeVar("T")
 _real_sleep, _real_monotonic, _real_in_thread = time.sleep, time.monotonic, in_thread
+_real_in_thread_at_once = in_thread_at_once
 _running: list["Machine"] = []
 
 
@@ -69,6 +70,7 @@ def simulated_waits() -> Iterator[None]:
         "sleep": (_real_sleep, _sleep),
         "monotonic": (_real_monotonic, _monotonic),
         "in_thread": (_real_in_thread, _in_thread),
+        "in_thread_at_once": (_real_in_thread_at_once, _in_thread_at_once),
     }
     with ExitStack() as undo:
         for module in list(sys.modules.values()):
@@ -110,3 +112,11 @@ def _in_thread(function: Callable[..., T], *args: Any) -> Coroutine[Any, Any, T]
     if isinstance(asyncio.get_running_loop(), SimulatedLoop):
         return asyncio.to_thread(function, *args)
     return _real_in_thread(function, *args)
+
+
+def _in_thread_at_once(function: Callable[[Callable[[], None]], None]) -> Awaitable[None]:
+    """A simulated thread gets its turn only when the loop is idle, so this uses none."""
+    if isinstance(asyncio.get_running_loop(), SimulatedLoop):
+        function(lambda: None)
+        return asyncio.sleep(0)
+    return _real_in_thread_at_once(function)
