@@ -1,6 +1,6 @@
-"""Writes the samples in this folder: `PYTHONPATH=tests python PATH/TO/make.py`.
+"""How the samples in this folder were written: `PYTHONPATH=tests python PATH/TO/make.py`.
 
-Do not run it once format 2 is released: the samples stand for databases that users have.
+Do not run it again: format 2 is released, and the samples stand for databases that users have.
 Each is left by a process that dies in the middle of its work, so that every table has rows.
 """
 
