@@ -15,6 +15,7 @@ MAX_IDEMPOTENCY_KEY = 8192
 MAX_LABELS = 16
 MAX_LABEL_NAME = 64
 MAX_LABEL_VALUE = 256
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 
 # A toolkit holds no underscore and an operation no double one, so `__` splits one way only.
 _TOOL = re.compile(r"([a-z0-9]+(?:-[a-z0-9]+)*)(?:\.|__)([a-z][a-z0-9]*(?:_[a-z0-9]+)*)")

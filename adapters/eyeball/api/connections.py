@@ -55,7 +55,8 @@ class AsyncConnections(Resource):
     async def complete(self, callback_url: str, *, user_id: str | None = None) -> Connection:
         """Finish a sign-in, given the address that the provider redirected to.
 
-        With a `user_id`, a sign-in that was begun for anyone else is refused.
+        `user_id` is the user whose browser came back, and must be the one who began the sign-in.
+        It may be left out after a redirect to loopback, or with an API key that is for one user.
         """
         return await self._engine.sign_in.complete(self._caller, callback_url, user_id)
 

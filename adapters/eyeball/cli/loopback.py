@@ -12,8 +12,9 @@ from typing import NamedTuple, Self
 from urllib.parse import SplitResult, parse_qs, urlsplit
 
 from eyeball.cli.display import note
-from eyeball.credentials.sign_in import LOOPBACK_HOSTS
 from eyeball_core.domain.errors import ConfigurationError, ErrorCode, EyeballError, invalid
+
+_IPV4_LOOPBACK = ("127.0.0.1", "localhost")
 
 
 class Arrival(NamedTuple):
@@ -26,7 +27,7 @@ def loopback_address(uri: object) -> SplitResult | None:
     """Its parts, if it is an address on which this command can listen."""
     with suppress(ValueError):
         parts = urlsplit(str(uri))
-        if parts.scheme == "http" and parts.hostname in LOOPBACK_HOSTS and parts.port != 0:
+        if parts.scheme == "http" and parts.hostname in _IPV4_LOOPBACK and parts.port != 0:
             return parts
     return None
 

@@ -11,10 +11,10 @@ from eyeball.credentials.intake import checked_client
 from eyeball.credentials.oauth import request_tokens
 from eyeball.credentials.servers import GOOGLE, VENDORS, Server
 from eyeball_core.domain.errors import ErrorCode, EyeballError, ToolError, invalid
+from eyeball_core.domain.names import LOOPBACK_HOSTS
 from eyeball_ports.clock import Clock
 from eyeball_ports.connections import Consent, ConsentRequest, Grant
 
-LOOPBACK_HOSTS = ("127.0.0.1", "localhost")
 _REDEEM_SECONDS = 20
 _AGAIN = "Start the sign-in again."
 # Anyone can write a callback's error, so only these are ever repeated.
@@ -118,7 +118,7 @@ def _check_redirect(uri: str) -> None:
     """The code must not cross a network in the clear."""
     try:
         parts = urlsplit(uri)
-        local = parts.scheme == "http" and parts.hostname in (*LOOPBACK_HOSTS, "::1")
+        local = parts.scheme == "http" and parts.hostname in LOOPBACK_HOSTS
         usable = (local or (parts.scheme == "https" and parts.hostname)) and parts.port != 0
     except ValueError:
         usable = False

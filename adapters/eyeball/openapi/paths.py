@@ -9,10 +9,10 @@ from urllib.parse import quote, unquote, urlsplit
 from eyeball.openapi.document import Server
 from eyeball.openapi.styles import Unsendable, encoded
 from eyeball.providers.http import is_base_url
+from eyeball_core.domain.names import LOOPBACK_HOSTS
 
 _PLACEHOLDER = re.compile(r"\{([^{}/]+)\}")
 _LEAVES_ITS_SEGMENT = re.compile(r"[/\\\x00-\x1f\x7f]|\A\s*+\.{0,2}\s*+(;|\Z)")
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def check_base_url(url: object) -> None:
@@ -29,7 +29,7 @@ def server_url(servers: Sequence[Server] | None) -> str:
         url = url.replace(f"{{{name}}}", str(variable.default))
     if "{" in url or not is_base_url(url):
         raise ValueError("its server is not a complete http or https URL: pass base_url")
-    if urlsplit(url).scheme == "http" and urlsplit(url).hostname not in _LOOPBACK:
+    if urlsplit(url).scheme == "http" and urlsplit(url).hostname not in LOOPBACK_HOSTS:
         raise ValueError("its server would get credentials over plain http: pass base_url")
     return url
 

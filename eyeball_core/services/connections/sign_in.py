@@ -30,6 +30,10 @@ _MAX_CALLBACK_URL = 16_384
 _UNKNOWN_STATE = (
     "This sign-in is unknown, has been used, has expired or is another user's. Start it again."
 )
+_NEEDS_A_USER = (
+    "A sign-in that returns to a web page needs userId, the user who is logged in to that page. "
+    "Start it again, and give that when you complete it."
+)
 
 
 @frozen
@@ -52,6 +56,8 @@ class _Pending(Struct):
     memo: dict[str, str]
     connection_id: str | None
     keep_others: bool
+    on_loopback: bool = False
+    """Only a browser on the host's own machine can come back from it."""
 
 
 @frozen
@@ -80,8 +86,9 @@ class SignIn:
         url, memo = self._servers.consent(
             ConsentRequest(toolkit, tools, redirect_uri, state, challenge, request.client)
         )
+        on_loopback = urlsplit(redirect_uri).hostname in names.LOOPBACK_HOSTS
         pending = _Pending(
-            toolkit, verifier, dict(memo), request.connection_id, request.keep_others
+            toolkit, verifier, dict(memo), request.connection_id, request.keep_others, on_loopback
         )
         now = millis(self._clock.now())
         row = StoredSignIn(_digest(state), caller.project, user_id, now + LIFE_MS, "")
@@ -91,19 +98,25 @@ class SignIn:
         return url
 
     async def complete(self, caller: Caller, callback_url: str, user_id: str | None) -> Connection:
-        """With a `user_id`, only a sign-in that was begun for that user is accepted."""
+        """Only the user who began a sign-in may complete it.
+
+        Otherwise one user could send their link to another, and get that person's account.
+        """
         caller.check_not_a_grant()
         if user_id is not None:
             caller.check_user(names.checked_user(user_id))
+        user_id = user_id or caller.user_id
         answer, cipher = _answer(callback_url), await self._registry.cipher()
         row = await supported(self._part, "connections").take_sign_in(
-            _digest(answer["state"]), caller.project, user_id or caller.user_id
+            _digest(answer["state"]), caller.project, user_id
         )
         if row is None or row.expires_at <= millis(self._clock.now()):
             raise invalid(_UNKNOWN_STATE)
         if (plaintext := cipher.unseal(row.sealed, _identity(row))) is None:
             raise invalid("This sign-in was begun under another EYEBALL_VAULT_KEY. Start it again.")
         pending = loads(plaintext, type=_Pending)
+        if user_id is None and not pending.on_loopback:
+            raise invalid(_NEEDS_A_USER)
         grant = await self._servers.redeem(pending.toolkit, answer, pending.verifier, pending.memo)
         if pending.connection_id:
             stored = await self._registry.replace(caller, pending.connection_id, grant.credential)

@@ -62,7 +62,7 @@ CASES = {
     "POST /v1/connections/authorize": Case(
         "agent", (200, 403, 403), {"userId": "ana", "toolkit": "gmail", "redirectUri": BACK}
     ),
-    "POST /v1/connections/complete": Case("agent", (422, 422, 403)),
+    "POST /v1/connections/complete": Case("agent", (422, 403, 403)),
     "POST /v1/connections/{id}/replace": Case(
         "agent", (404, 403, 403), {"credential": {"apiKey": "new"}}
     ),
@@ -150,7 +150,7 @@ class Belongings:
 
     def callback(self):
         url = self.site.eyeball.connections.authorize("gmail", user_id="ana", redirect_uri=BACK)
-        return {"callbackUrl": self.site.sandbox.oauth.consent(url)}
+        return {"callbackUrl": self.site.sandbox.oauth.consent(url), "userId": "ana"}
 
     def state(self, ignoring="theirs.txt"):
         eyeball = self.site.eyeball
@@ -191,6 +191,12 @@ def test_the_same_request_works_for_the_least_role_in_the_project_itself(hers, r
     key = "root" if role == "agent" else hers.new_key(role)
     reply = hers.ask(route, key, **{"X-Eyeball-User-Id": "ana"})
     assert reply.status_code == (202 if route.name == "retryExecution" else route.status)
+
+
+def test_a_key_for_one_user_completes_that_users_sign_in_and_no_other(hers):
+    path, body = "/v1/connections/complete", {"callbackUrl": hers.callback()["callbackUrl"]}
+    assert hers.site.ask("POST", path, "ben", json=body).status_code == 422
+    assert hers.site.ask("POST", path, "ana", json=body).json["userId"] == "ana"
 
 
 def test_a_viewer_changes_nothing_and_sees_no_input_file_name_or_connection(hers):

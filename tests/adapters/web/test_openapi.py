@@ -135,7 +135,7 @@ def test_every_route_succeeds_with_a_documented_answer(api, sandbox):
     ask("DELETE", "/v1/connections/{id}", connection)
     sign_in = {"userId": "ana", "toolkit": "gmail", "redirectUri": "https://shop.example/"}
     callback = sandbox.oauth.consent(ask("POST", "/v1/connections/authorize", body=sign_in)["url"])
-    ask("POST", "/v1/connections/complete", body={"callbackUrl": callback})
+    ask("POST", "/v1/connections/complete", body={"callbackUrl": callback, "userId": "ana"})
     for kind in ("executions", "tools", "files", "connections", "webhooks"):
         assert ask("GET", f"/v1/{kind}")[kind]
     eventually(

@@ -99,7 +99,8 @@ async def test_webhook_secrets_are_rotated_though_credentials_come_from_elsewher
 async def test_a_sign_in_begun_under_the_old_key_is_completed_under_the_new(under, sandbox):
     async with under(OLD) as old, under(NEW, OLD) as new:
         url = await old.connections.authorize("gmail", user_id="ana", redirect_uri=HOOK)
-        assert (await new.connections.complete(sandbox.oauth.consent(url))).status == "connected"
+        connection = await new.connections.complete(sandbox.oauth.consent(url), user_id="ana")
+        assert connection.status == "connected"
 
 
 async def test_rotation_under_the_wrong_keys_changes_nothing(under, send):

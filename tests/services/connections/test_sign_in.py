@@ -42,7 +42,8 @@ def come_back(sandbox):
 @pytest.fixture
 def connect(come_back):
     async def connect(eyeball, toolkit="gmail", **options):
-        return await eyeball.connections.complete(await come_back(eyeball, toolkit, **options))
+        callback = await come_back(eyeball, toolkit, **options)
+        return await complete(eyeball, callback, options.get("user_id", "ana"))
 
     return connect
 
@@ -50,6 +51,10 @@ def connect(come_back):
 def authorize(eyeball, toolkit="gmail", **options):
     usual = {"user_id": "ana", "redirect_uri": BACK}
     return eyeball.connections.authorize(toolkit, **usual | options)
+
+
+def complete(eyeball, callback, user_id="ana"):
+    return eyeball.connections.complete(callback, user_id=user_id)
 
 
 def query(url):
@@ -67,7 +72,7 @@ async def test_another_engine_completes_a_sign_in_once_and_its_grant_is_refreshe
 ):
     async with open_vault(durable) as a, open_vault(durable) as b:
         callback = await come_back(a)
-        replays = [each.connections.complete(callback) for each in (b, a, b)]
+        replays = [complete(each, callback) for each in (b, a, b)]
         answers = await asyncio.gather(*replays, return_exceptions=True)
         refused = [each for each in answers if isinstance(each, EyeballError)]
         assert ["has been used" in each.message for each in refused] == [True, True]
@@ -84,12 +89,12 @@ async def test_another_engine_completes_a_sign_in_once_and_its_grant_is_refreshe
 async def test_a_refused_consent_stores_nothing_and_uses_up_the_state(one, come_back, sandbox):
     sandbox.oauth.refuses = True
     callback = await come_back(one)
-    error = await refusal(one.connections.complete(callback))
+    error = await refusal(complete(one, callback))
     assert (error.code, error.message) == (
         "auth_insufficient_scope",
         "The user did not give consent.",
     )
-    assert "has been used" in (await refusal(one.connections.complete(callback))).message
+    assert "has been used" in (await refusal(complete(one, callback))).message
     assert (await one.connections.list(), sandbox.oauth.requests) == ((), [])
 
 
@@ -117,18 +122,31 @@ async def test_a_state_expires_and_is_bound_to_its_user_and_project(
     async with open_vault(sqlite) as ours, open_vault(sqlite, project="other") as theirs:
         first, second = await come_back(ours), await come_back(ours)
         await refusal(ours.connections.complete(first, user_id="ben"))
-        await refusal(theirs.connections.complete(first))
+        await refusal(complete(theirs, first))
         clock.advance(seconds=599)
         assert (await ours.connections.complete(first, user_id="ana")).user_id == "ana"
         clock.advance(seconds=1)
-        assert "has expired" in (await refusal(ours.connections.complete(second))).message
+        assert "has expired" in (await refusal(complete(ours, second))).message
     assert len(sandbox.oauth.requests) == 1
+
+
+async def test_a_sign_in_that_returns_to_a_web_page_needs_that_pages_user(one, come_back, sandbox):
+    callback = await come_back(one)
+    as_a_proxy_passes_it = callback.replace("https://shop.example", "http://127.0.0.1:8000")
+    assert "needs userId" in (await refusal(one.connections.complete(as_a_proxy_passes_it))).message
+    assert (await one.connections.list(), sandbox.oauth.requests) == ((), [])
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "[::1]"])
+async def test_a_sign_in_that_returns_to_loopback_needs_no_user(one, come_back, host):
+    callback = await come_back(one, redirect_uri=f"http://{host}:8765/")
+    assert (await one.connections.complete(callback)).user_id == "ana"
 
 
 async def test_a_code_from_another_sign_in_fails_the_servers_check(one, come_back):
     hers, his = await come_back(one), await come_back(one, user_id="ben")
     mixed = hers.replace(query(hers)["code"], query(his)["code"])
-    assert "The code is wrong" in (await refusal(one.connections.complete(mixed))).message
+    assert "The code is wrong" in (await refusal(complete(one, mixed))).message
     assert await one.connections.list() == ()
 
 
@@ -267,7 +285,7 @@ async def test_a_bad_request_is_refused_with_its_cause(one):
         error = await refusal(authorize(one, **options))
         assert (error.code, cause in error.message) == ("invalid_input", True), error
     for callback in (None, "", BACK, f"{BACK}?code=1", f"{BACK}?state=1&code=1&code=2"):
-        assert "callbackUrl" in (await refusal(one.connections.complete(callback))).message
+        assert "callbackUrl" in (await refusal(complete(one, callback))).message
 
 
 async def test_a_failing_token_server_is_not_retryable_and_nothing_private_is_shown_or_stored(
@@ -276,15 +294,16 @@ async def test_a_failing_token_server_is_not_retryable_and_nothing_private_is_sh
     caplog.set_level(logging.DEBUG)
     client = {"clientId": CLIENT_ID, "clientSecret": CLIENT_SECRET}
     async with open_vault(sqlite) as eyeball:
-        complete = eyeball.connections.complete
         callbacks = [await come_back(eyeball, client=client) for _ in range(6)]
-        shown = [await complete(callbacks[0])]
-        shown += [await refusal(complete(f"{callbacks[1]}&error=MARK&error_description=MARK"))]
+        shown = [await complete(eyeball, callbacks[0])]
+        shown += [
+            await refusal(complete(eyeball, f"{callbacks[1]}&error=MARK&error_description=MARK"))
+        ]
         for callback, status in zip(callbacks[2:4], (400, 503), strict=True):
             sandbox.oauth.fail(status, "MARK")
-            shown += [await refusal(complete(callback))]
+            shown += [await refusal(complete(eyeball, callback))]
         monkeypatch.setattr(sign_in, "_REDEEM_SECONDS", 0)
-        shown += [await refusal(complete(callbacks[4]))]
+        shown += [await refusal(complete(eyeball, callbacks[4]))]
     assert [(each.code, each.retryable) for each in shown[2:]] == [("provider_error", False)] * 3
     stored = b"".join(file.read_bytes() for file in tmp_path.iterdir()).decode("latin-1")
     seen = repr([shown, [vars(error) for error in shown[1:]]]) + caplog.text + stored
