@@ -11,6 +11,9 @@ from eyeball_core.services.runtime.logs import log_exception
 from eyeball_core.services.runtime.node import Node, Phase
 from eyeball_ports.store import StoreMisconfigured, StoreUnavailable
 
+_TIMER_SLACK_SECONDS = 0.002
+"""A timer can ring this early, which must not make a chore run twice for one beat."""
+
 
 class Tasks:
     def __init__(self) -> None:
@@ -55,10 +58,13 @@ class Chores:
     def __init__(self, node: Node, quiet: bool) -> None:
         self._node = node
         self._tasks: list[asyncio.Task[None]] = []
+        self._began = 0.0
         # Starting reports its own trouble, so the first complaint waits a moment.
         self._quiet_until = inf if quiet else time.monotonic() + 1
 
     def start(self, seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+        if not self._tasks:
+            self._began = asyncio.get_running_loop().time()
         task = asyncio.create_task(self._repeat(seconds, chore), context=Context())
         # A loop that ends without `close` cancels these, and must not then wait out an outage.
         task.add_done_callback(lambda _: self._node.advance(Phase.INTERRUPTING))
@@ -80,7 +86,13 @@ class Chores:
                 if ends_the_task(error):
                     raise
                 log_exception("A background chore", error)
-            await asyncio.sleep(seconds)
+            await asyncio.sleep(self._until_next_beat(seconds))
+
+    def _until_next_beat(self, seconds: float) -> float:
+        """Chores keep in step, since waking up costs an idle process more than their work does."""
+        elapsed = asyncio.get_running_loop().time() - self._began
+        beats = (elapsed + _TIMER_SLACK_SECONDS) // seconds
+        return (beats + 1) * seconds - elapsed
 
 
 def ends_the_task(error: BaseException) -> bool:
