@@ -8,7 +8,7 @@ import gc
 from collections.abc import Sized
 from weakref import ref
 
-BUSY_THRESHOLD = 20_000
+BUSY_THRESHOLD = 100_000
 _MANY_CALLS = 48
 _DEFAULT_THRESHOLDS = (700, 2000)  # before Python 3.13, and from then on
 
