@@ -103,11 +103,14 @@ class Arguments:
         names = None if _takes_any(self._signature) else [each.name for each in self._members]
         return Hook(what, function, names, self.context_names)
 
-    def for_hook(self, input: dict[str, Any], files: Files) -> dict[str, Any]:
-        """From a copy of the input. Without `files`, a staged file stays a reference."""
-        input = loads(dumps(input))
+    def for_hook(self, hook: Hook, input: dict[str, Any], files: Files) -> dict[str, Any]:
+        """Copies of those that it takes. Without `files`, a staged file stays a reference."""
+        names = {member.key: member.name for member in self._members}
+        input = loads(dumps({key: input[key] for key in input if hook.takes(names.get(key, key))}))
         arguments = {}
         for member in self._members:
+            if not hook.takes(member.name):
+                continue
             if member.key in input:
                 value = arguments[member.name] = input.pop(member.key)
                 if load := self._converters.get(member.key):

@@ -97,7 +97,7 @@ class FunctionTool(Tool, Generic[P, R]):
     async def look_up(self, input: dict[str, Any], context: ToolContext) -> Any:
         assert self._lookup
         hook, invocation = self._lookup
-        arguments = self._arguments.for_hook(input, context.files)
+        arguments = self._arguments.for_hook(hook, input, context.files)
         try:
             found = value_of(await invocation.call(hook.keywords(arguments, context)))
         except Abandoned:  # `asyncio.timeout` recognises no subclass.
@@ -109,7 +109,8 @@ class FunctionTool(Tool, Generic[P, R]):
         return found
 
     def _ask(self, hook: Hook, input: dict[str, Any], context: RequestContext) -> object:
-        return hook.function(**hook.keywords(self._arguments.for_hook(input, None), context))
+        arguments = self._arguments.for_hook(hook, input, None)
+        return hook.function(**hook.keywords(arguments, context))
 
 
 def tool(

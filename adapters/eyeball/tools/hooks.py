@@ -42,9 +42,10 @@ class Hook:
             if not known and each.default is each.empty:
                 raise TypeError(f"{what} takes {each.name}, which is not a parameter of the tool")
 
+    def takes(self, name: str) -> bool:
+        return self._takes_any or name in self._names
+
     def keywords(self, arguments: dict[str, Any], context: object) -> dict[str, Any]:
-        if not self._takes_any:
-            arguments = {name: each for name, each in arguments.items() if name in self._names}
         return arguments | dict.fromkeys(self._context_names, context)
 
 

@@ -21,7 +21,8 @@ SYNC, ASYNC, UNSTATED = b'"sync"', b'"async"', b'"default"'
 SUCCESSOR, TOOLS_OWN = "successor", "tool"
 """A stored key that is not a caller's has one of these before its fingerprints."""
 _CATALOG_MAJOR = CATALOG_VERSION.partition(".")[0]
-_FILE_REFERENCE = re.compile(rb'(?<="fileId":")file_[\w-]+(?=")')
+# A pattern that starts with a literal is searched for many times faster.
+_FILE_REFERENCE = re.compile(rb'file_(?<="fileId":"file_)[\w-]+(?=")')
 
 
 class Key(Record, frozen=True):

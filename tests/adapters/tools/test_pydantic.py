@@ -338,3 +338,22 @@ def test_neither_pydantic_nor_django_is_imported_before_the_host_imports_it():
         assert "pydantic" not in sys.modules
     """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_key_gets_only_the_arguments_that_it_names_and_no_other_is_converted_again():
+    checked, given = [], []
+
+    def note(report):
+        checked.append(report)
+        return report
+
+    def act(
+        report: Annotated[str, AfterValidator(note)], day: Annotated[date, Field(alias="on")]
+    ): ...
+
+    def key(day):
+        given.append(day)
+        return day
+
+    run(act, {"report": "long", "on": "2030-01-31"}, key=key)
+    assert (checked, given) == (["long"], [date(2030, 1, 31)])
