@@ -48,6 +48,25 @@ with Eyeball(tools=[blocking], worker=False) as eyeball:
     eyeball.tools.execute("shop.pay", {"folder": sys.argv[1]}, user_id="ana")
 """
 
+SPINS_100_THREADS = """
+import sys, threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from eyeball import Eyeball, tool
+
+all_started = threading.Barrier(100, lambda: print("spinning"))
+
+@tool("shop.spin", timeout=120)
+def spin():
+    all_started.wait()
+    while not Path(sys.argv[1], "open").exists():
+        sum(range(100_000))
+
+with Eyeball(tools=[spin], worker=False) as eyeball, ThreadPoolExecutor(100) as callers:
+    for _ in range(100):
+        callers.submit(eyeball.tools.execute, "shop.spin", {}, user_id="ana")
+"""
+
 
 class AnyConnection:
     async def resolve(self, *_):
@@ -73,6 +92,15 @@ async def test_a_process_whose_loop_is_blocked_keeps_its_call_past_the_lease(
     (running,) = (await sweeper.executions.list()).executions
     ended = await sweeper.executions.wait(running.execution_id, 30)
     assert await story(sweeper, ended) == ["Created", "Dispatched", "Succeeded"]
+
+
+async def test_a_process_keeps_its_calls_beside_100_cpu_bound_tools(durable, engine, launch, shop):
+    busy = await launch(durable, SPINS_100_THREADS, str(shop.folder), LEASE_MS=100)
+    sweeper = await outstay_the_lease(durable, engine, 100)
+    shop.open()
+    assert await busy.exit_code() == 0
+    calls = (await sweeper.executions.list(limit=100)).executions
+    assert [each.status for each in calls] == [Status.SUCCEEDED] * 100
 
 
 async def test_a_stopped_process_keeps_its_call_until_the_timeout_and_is_not_sent_again(
