@@ -1,8 +1,9 @@
 """The work of durable_call.py on Restate: `restate_call.py PATH_TO_RESTATE_SERVER`.
 
 The server is in the npm package @restatedev/restate-server. It starts on loopback, in a new
-folder, with its default durability and no telemetry. The handler has no step and is called with
-an idempotency key, which is the least that Restate can write. Prints one JSON line.
+folder, with its default durability and no telemetry. It still looks for a newer release, so run
+it under `unshare -n` to keep it offline. The handler has no step and is called with an
+idempotency key, which is the least that Restate can write. Prints one JSON line.
 
 By default the callers are asyncio tasks in the handler's process. With --wrk they are wrk, as
 Eyeball's are in http_execute.py, which leaves Restate more of the machine.
