@@ -102,5 +102,6 @@ def test_jobs_are_stranded_when_workers_lack_their_tool_or_have_passed_them_over
     eventually(lambda: front.stats.get().workers and stranded() == both)
     front.pauses.pause()
     start()
-    eventually(lambda: stranded() == [])
-    assert front.stats.get().queue.due == 3
+    # The new worker leases the paused jobs for a moment, and then gives them back.
+    eventually(lambda: stranded() == [] and front.stats.get().queue.due == 3)
+    assert [each.started_at for each in front.executions.list()] == [None] * 3
