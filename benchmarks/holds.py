@@ -15,8 +15,9 @@ IDLE_SECONDS = 10
 # Only the jobs table is polled, so these rows need no executions behind them.
 FUTURE_JOBS = """
     WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1000000)
-    INSERT INTO eyeball.jobs (execution_id, project, tool, due_at, deadline, blocked_by)
-    SELECT 'exe_' || n, 'default', 'bench.send@1', 4000000000000 + n, 5000000000000, ''
+    INSERT INTO eyeball.jobs
+        (execution_id, project, tool, due_at, deadline, weight, deferred, blocked_by)
+    SELECT 'exe_' || n, 'default', 'bench.send@1', 4000000000000 + n, 5000000000000, 0, false, ''
     FROM numbers"""
 
 
