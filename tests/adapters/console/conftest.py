@@ -153,7 +153,8 @@ def site():
 @pytest.fixture(scope="module")
 def page(site, tmp_path_factory):
     chromium = shutil.which("chromium")
-    assert chromium, "The console's tests need Chromium on PATH."
+    if chromium is None:
+        pytest.skip("needs chromium: install the package chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         # A plain launch would open a second window for the page, and windows are costly.
