@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 
 import psycopg
 
-from support.postgres import SERVER_USER, binary, server_folder
+from support.postgres import SERVER_USER, server_folder
+from support.programs import binary
 from support.waiting import eventually, free_port
 
 

@@ -10,23 +10,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
-import pytest
 
+from support.programs import binary
 from support.waiting import free_port
 
 # Neither server agrees to run as root.
 SERVER_USER = "postgres" if os.geteuid() == 0 else None
-
-
-def binary(name, package):
-    folders = [
-        os.environ["PATH"],
-        "/usr/sbin",
-        *map(str, Path("/usr/lib/postgresql").glob("*/bin")),
-    ]
-    return shutil.which(name, path=os.pathsep.join(folders)) or pytest.skip(
-        f"needs {name}: install the package {package}"
-    )
 
 
 def server_folder():

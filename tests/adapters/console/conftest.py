@@ -1,6 +1,5 @@
 """One browser and one server. Each test gets a project of its own, and an empty console log."""
 
-import shutil
 from contextlib import ExitStack
 from itertools import count
 from typing import Any
@@ -18,6 +17,7 @@ from eyeball.web import HttpApi
 from eyeball.web.asgi import application_of
 from support.interfaces import OfflineSender
 from support.markup import markup
+from support.programs import binary
 from support.serving import serving
 from support.waiting import eventually
 
@@ -152,9 +152,7 @@ def site():
 
 @pytest.fixture(scope="module")
 def page(site, tmp_path_factory):
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("needs chromium: install the package chromium")
+    chromium = binary("chromium", "chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         # A plain launch would open a second window for the page, and windows are costly.

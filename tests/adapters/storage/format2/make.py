@@ -27,7 +27,8 @@ from eyeball_core.services.codec.wire import to_wire
 from support.auditing import Unreachable, connect, sql
 from support.format2 import BYTES, LOST, ODD, REFUSED, THROTTLED, Program
 from support.formats import digests_of_scripts
-from support.postgres import Postgres, binary
+from support.postgres import Postgres
+from support.programs import binary
 from support.waiting import eventually
 
 HERE = Path(__file__).parent
